@@ -11,7 +11,7 @@ from arq.constants import job_key_prefix
 from arq.jobs import serialize_job
 
 from brain.bus import heartbeats, keys
-from brain.bus.connection import Redis, encode
+from brain.bus.connection import Command, Redis, encode, popping, running
 from brain.schemas.errors import BrainError, Overloaded, Unavailable
 from brain.schemas.fields import Json, Request
 from brain.schemas.tool import Call, Caller, Effect, In, Out, Queue, Tool
@@ -33,14 +33,8 @@ class Bus:
     def __init__(self, settings: Settings) -> None:
         self.redis = Redis(settings.redis_address)
         self._settings = settings
-        self._listener = secrets.token_hex(8)
-        self._waiting: dict[str, asyncio.Future[Json]] = {}
-        self._reader: asyncio.Task[None] | None = None
 
     async def close(self) -> None:
-        if self._reader:
-            self._reader.cancel()
-            await asyncio.wait([self._reader])
         await self.redis.close()
 
     async def ask(
@@ -63,76 +57,77 @@ class Bus:
     async def send(
         self, tool: Tool[Any, Any], call: Call, timeout_s: float, needs_worker: bool = False
     ) -> Json:
-        answer = self._waiting[call.id] = asyncio.get_running_loop().create_future()
-        if self._reader is None or self._reader.done():
-            self._reader = asyncio.create_task(self._read_replies())
-        try:
-            await self._deliver(tool, call, answer, timeout_s, needs_worker)
-        finally:
-            del self._waiting[call.id]
-        reply = answer.result()
+        reply = json.loads(await self._deliver(tool, call, timeout_s, needs_worker))
         if "error" in reply:
             raise BrainError.from_json(reply)
         result: Json = reply["result"]
         return result
 
     async def _deliver(
-        self,
-        tool: Tool[Any, Any],
-        call: Call,
-        answer: asyncio.Future[Json],
-        timeout_s: float,
-        needs_worker: bool,
-    ) -> None:
+        self, tool: Tool[Any, Any], call: Call, timeout_s: float, needs_worker: bool
+    ) -> bytes:
         """Send until answered: Redis may have lost the job, or the reply, in the meantime."""
         assert tool.queue
-        reached_at, sends = time.monotonic(), 0
+        listener, reached_at, sent = secrets.token_hex(8), time.monotonic(), False
         deadline = reached_at + timeout_s
-        while not answer.done() and (left := deadline - time.monotonic()) > 0:
+        while (left := deadline - time.monotonic()) > 0:
+            wait_s = min(left, _RESEND_S)
             try:
-                state = await self.enqueue(tool, call, left, self._listener, needs_worker)
+                state, popped = await self.redis.pipeline(
+                    self._enqueuing(tool, call, left, listener, needs_worker=needs_worker),
+                    popping(keys.replies(listener), 2, wait_s),
+                    blocks_s=wait_s,
+                )
             except Unavailable as error:
                 if time.monotonic() > min(reached_at + _REDIS_GRACE_S, deadline - 0.1):
                     raise Unavailable(f"{error} {tool.if_unanswered}".strip()) from error
-                await asyncio.wait([answer], timeout=0.05)
+                sent = True  # It may have arrived.
+                await asyncio.sleep(0.05)
                 continue
-            if state == "unattended":
+            if popped and (reply := popped[1][0]):
+                return bytes(reply)
+            if state == b"unattended":
                 raise Unavailable(await heartbeats.absence(self.redis, tool.queue))
-            if state == "full" and not sends:
-                raise Overloaded(
-                    f"{self._settings.max_queue_depth} calls, the limit, are waiting for the "
-                    f"{tool.queue} worker. Nothing was changed; try again shortly."
-                )
-            sends += 1
-            await asyncio.wait([answer], timeout=min(left, _RESEND_S))
-            reached_at = time.monotonic()
-        if not answer.done():
-            raise await self._give_up(tool, tool.queue, call)
+            if state == b"full":
+                if not sent:
+                    raise Overloaded(
+                        f"{self._settings.max_queue_depth} calls, the limit, are waiting for the "
+                        f"{tool.queue} worker. Nothing was changed; try again shortly."
+                    )
+                await asyncio.sleep(wait_s)
+            sent, reached_at = True, time.monotonic()
+        raise await self._give_up(tool, tool.queue, call)
 
     async def enqueue(
+        self, tool: Tool[Any, Any], call: Call, ttl_s: float, attempt: int = 0
+    ) -> bool:
+        """With nobody waiting for the reply. False if the queue is full."""
+        state = await self.redis.command(*self._enqueuing(tool, call, ttl_s, None, attempt))
+        return bool(state == b"queued")
+
+    def _enqueuing(
         self,
         tool: Tool[Any, Any],
         call: Call,
         ttl_s: float,
-        listener: str | None = None,
-        needs_worker: bool = False,
+        listener: str | None,
         attempt: int = 0,
-    ) -> str:
-        """Returns "queued", "full" or "unattended"."""
+        needs_worker: bool = False,
+    ) -> Command:
         assert tool.queue
         job = (call.to_json(), listener, attempt)
-        state: bytes = await self.redis.script(
+        return running(
             "enqueue",
             [
                 *(keys.queue(tool.queue), keys.bell(tool.queue), keys.ready(tool.queue)),
                 job_key_prefix + call.id,
+                *([keys.replies(listener)] if listener else []),
             ],
             call.id,
             serialize_job(tool.name, job, {}, None, int(time.time() * 1000), serializer=encode),
             int((_DURABLE_FOR_S if tool.durable else ttl_s) * 1000) + 1,
             *(self._settings.max_queue_depth, int(needs_worker)),
         )
-        return state.decode()
 
     async def _give_up(self, tool: Tool[Any, Any], kind: Queue, call: Call) -> Unavailable:
         names = [keys.queue(kind), *keys.of_job(call.id)]
@@ -145,16 +140,3 @@ class Bus:
         if withdrawn and tool.effect is not Effect.READS and tool.repeatable:
             advice = "The call was taken off the queue; it is safe to repeat."
         return Unavailable(f"{cause} {advice}".strip())
-
-    async def _read_replies(self) -> None:
-        """Runs while calls are being made, so an idle gateway does nothing."""
-        replies: list[bytes] = []
-        while self._waiting or replies:
-            try:
-                replies = await self.redis.pop(keys.replies(self._listener), 64, 2)
-            except BrainError:
-                replies = []
-                await asyncio.sleep(0.05)
-            for reply in map(json.loads, replies):
-                if (answer := self._waiting.get(reply["id"])) and not answer.done():
-                    answer.set_result(reply)

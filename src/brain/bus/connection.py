@@ -3,22 +3,46 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import cache
 from hashlib import sha1
 from importlib import resources
 from typing import Any
 
 from arq.connections import ArqRedis
+from hiredis import pack_command
 from redis.asyncio import ConnectionPool
+from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import AuthenticationError, NoPermissionError, NoScriptError, RedisError
 
 from brain.schemas.errors import Misconfigured, Unavailable
 
+_ANSWER_S = 3
+
+Word = str | bytes | float
+Command = tuple[Word, ...]
+
 
 def encode(value: Any) -> bytes:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str).encode()
+
+
+def running(name: str, keys: list[str], *arguments: Word) -> Command:
+    """Runs `lua/NAME.lua` from its source, so that it is never unknown in mid-pipeline."""
+    return ("EVAL", _script(name)[0], len(keys), *keys, *arguments)
+
+
+def popping(key: str, count: int, wait_s: float) -> Command:
+    """Gives `[key, items]` as soon as the list has any, or None. To Redis, 0 s is for ever."""
+    return ("BLMPOP", max(wait_s, 0.001), 1, key, "LEFT", "COUNT", count)
+
+
+class _Pool(ConnectionPool):
+    async def ensure_connection(self, connection: AbstractConnection) -> None:
+        """redis-py's test for a closed connection costs a turn of the loop on every command."""
+        reader = connection._reader
+        if reader is None or reader.at_eof() or reader.exception():
+            await connection.disconnect(nowait=True)
+            await connection.connect()  # type: ignore[no-untyped-call]
 
 
 class Redis:
@@ -27,37 +51,59 @@ class Redis:
         if address.startswith("rediss"):
             options["ssl_check_hostname"] = True
         try:
-            pool = ConnectionPool.from_url(address, **options)
+            self._pool = _Pool.from_url(address, **options)
         except ValueError as error:
             raise Misconfigured("BRAIN_REDIS_URL is not a valid Redis URL.") from error
         # JSON, not arq's pickle: with that, whoever can write to Redis can run code in a worker.
-        self.arq = ArqRedis(pool, job_serializer=encode, job_deserializer=json.loads)
+        self.arq = ArqRedis(self._pool, job_serializer=encode, job_deserializer=json.loads)
 
     async def close(self) -> None:
         await self.arq.aclose(close_connection_pool=True)
 
-    async def command(self, *words: str | bytes | float, limit_s: float = 3) -> Any:
-        async with _answering(limit_s):
-            return await self._execute(*words)
+    async def command(self, *words: Word) -> Any:
+        return (await self.pipeline(words))[0]
 
-    async def script(self, name: str, keys: list[str], *arguments: str | bytes | float) -> Any:
+    async def fields(self, key: str) -> dict[str, str]:
+        flat = [word.decode() for word in await self.command("HGETALL", key)]
+        return dict(zip(flat[::2], flat[1::2], strict=True))
+
+    async def script(self, name: str, keys: list[str], *arguments: Word) -> Any:
         """Run `lua/NAME.lua`."""
-        source, digest = _script(name)
-        async with _answering(3):
-            try:
-                return await self._execute("EVALSHA", digest, len(keys), *keys, *arguments)
-            except NoScriptError:
-                return await self._execute("EVAL", source, len(keys), *keys, *arguments)
+        try:
+            return await self.command("EVALSHA", _script(name)[1], len(keys), *keys, *arguments)
+        except NoScriptError:
+            return await self.command(*running(name, keys, *arguments))
 
     async def pop(self, key: str, count: int, wait_s: float) -> list[bytes]:
-        """Up to `count` items of a list, as soon as it has any."""
-        found = await self.command(
-            "BLMPOP", wait_s, 1, key, "LEFT", "COUNT", count, limit_s=wait_s + 3
-        )
+        (found,) = await self.pipeline(popping(key, count, wait_s), blocks_s=wait_s)
         return list(found[1]) if found else []
 
-    async def _execute(self, *words: str | bytes | float) -> Any:
-        return await self.arq.execute_command(*words)  # type: ignore[no-untyped-call]
+    async def pipeline(self, *commands: Command, blocks_s: float = 0) -> list[Any]:
+        """Sends the commands in one write. One that blocks holds back those after it."""
+        try:
+            async with asyncio.timeout(_ANSWER_S + blocks_s):
+                return await self._exchange(commands)
+        except NoScriptError:
+            raise
+        except (AuthenticationError, NoPermissionError) as error:
+            raise Misconfigured(f"Redis refused brain: {error} Check BRAIN_REDIS_URL.") from error
+        except (RedisError, OSError) as error:
+            cause = "timed out" if isinstance(error, TimeoutError) else str(error)[:160].rstrip(".")
+            raise Unavailable(
+                f"Redis is not answering ({cause}). Run `brain status`, or `brain up` to start it."
+            ) from error
+
+    async def _exchange(self, commands: tuple[Command, ...]) -> list[Any]:
+        connection = await self._pool.get_connection()
+        try:
+            packed = b"".join(map(pack_command, commands))  # type: ignore[arg-type]
+            await connection.send_packed_command(packed)
+            return [await connection.read_response() for _ in commands]
+        except BaseException:
+            await connection.disconnect(nowait=True)  # Replies may still be on their way.
+            raise
+        finally:
+            await self._pool.release(connection)
 
 
 def _source(name: str) -> str:
@@ -69,17 +115,3 @@ def _source(name: str) -> str:
 def _script(name: str) -> tuple[str, str]:
     source = _source(name)
     return source, sha1(source.encode(), usedforsecurity=False).hexdigest()
-
-
-@asynccontextmanager
-async def _answering(limit_s: float) -> AsyncIterator[None]:
-    try:
-        async with asyncio.timeout(limit_s):
-            yield
-    except (AuthenticationError, NoPermissionError) as error:
-        raise Misconfigured(f"Redis refused brain: {error} Check BRAIN_REDIS_URL.") from error
-    except (RedisError, OSError) as error:
-        cause = "timed out" if isinstance(error, TimeoutError) else str(error)[:160].rstrip(".")
-        raise Unavailable(
-            f"Redis is not answering ({cause}). Run `brain status`, or `brain up` to start it."
-        ) from error

@@ -21,8 +21,7 @@ class Conversation:
         return int(await self._redis.command("HINCRBY", self._key, "turns", 1))
 
     async def read(self) -> dict[str, str]:
-        found = await self._redis.command("HGETALL", self._key)
-        return {field.decode(): value.decode() for field, value in found.items()}
+        return await self._redis.fields(self._key)
 
     async def unmark(self, *prefixes: str) -> None:
         if marks := [mark for mark in await self.read() if mark.startswith(prefixes)]:

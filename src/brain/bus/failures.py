@@ -40,7 +40,7 @@ async def retry_due(bus: Bus) -> None:
 async def replay(bus: Bus, failure: Failure, attempt: int = 0) -> bool:
     """It keeps its id, so it has no effect if an earlier try committed after all."""
     tool = EVERY_TOOL[failure.job.tool]
-    return await bus.enqueue(tool, failure.call, 0, attempt=attempt) == "queued"
+    return await bus.enqueue(tool, failure.call, 0, attempt)
 
 
 async def discard(redis: Redis, job_id: str) -> None:

@@ -52,8 +52,8 @@ class Meter:
 
 async def totals(redis: Redis) -> dict[tuple[str, ...], int]:
     """By tool, measure ("outcome", "bucket" or "sum") and label."""
-    found = await redis.command("HGETALL", keys.TOTALS)
-    return {tuple(field.decode().split()): int(count) for field, count in found.items()}
+    found = await redis.fields(keys.TOTALS)
+    return {tuple(field.split()): int(count) for field, count in found.items()}
 
 
 async def traffic(redis: Redis) -> list[Traffic]:

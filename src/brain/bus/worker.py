@@ -20,7 +20,7 @@ from pydantic import ValidationError
 from redis.exceptions import RedisError
 
 from brain.bus import heartbeats, keys
-from brain.bus.connection import Redis, encode
+from brain.bus.connection import Command, Redis, encode, popping, running
 from brain.schemas.errors import BrainError, Forbidden, Invalid, Misconfigured, Unavailable
 from brain.schemas.fields import Json, Model, explain
 from brain.schemas.health import Heartbeat
@@ -29,6 +29,7 @@ from brain.schemas.tool import Call, In, Out, Queue, Tool
 log = logging.getLogger(__name__)
 
 _MAX_JOBS = 16
+_BELL_WAIT_S = 10
 _JOB_TIMEOUT_S = 30
 _RIDE_OUT_S = 2.5
 """A restart of Postgres is over sooner than this, and callers need not hear of it."""
@@ -55,7 +56,8 @@ def log_failure(action: str, error: BaseException) -> None:
 class BellWorker(Worker):
     """arq's own poll stays on, for cron, for lost rings, and for the jobs of dead workers.
 
-    A call takes two round trips of ours, claim and finish, where arq's steps would take seven.
+    The claim waits in Redis behind the bell, so a job arrives with no round trip at all, where
+    arq's steps would take seven.
     """
 
     def __init__(
@@ -93,8 +95,8 @@ class BellWorker(Worker):
         await stop.wait()
         for task in taking:
             task.cancel()
-        if running := [task for task in self.tasks.values() if not task.done()]:
-            await asyncio.wait(running, timeout=_DRAIN_S)
+        if busy := [task for task in self.tasks.values() if not task.done()]:
+            await asyncio.wait(busy, timeout=_DRAIN_S)
         beating.cancel()
         await asyncio.wait([beating, *taking])
         with suppress(BrainError):
@@ -115,17 +117,26 @@ class BellWorker(Worker):
             if self.report.activity:
                 await asyncio.sleep(0.05)
             elif (slots := self.max_jobs - self.job_counter) > 0:
-                await self.start_jobs(await self._redis.pop(keys.bell(self.report.kind), slots, 10))
+                rung = popping(keys.bell(self.report.kind), slots, _BELL_WAIT_S)
+                answers = await self._redis.pipeline(
+                    rung, self._claim(slots), blocks_s=_BELL_WAIT_S
+                )
+                self._start(answers[1])
+                await asyncio.sleep(0)  # The jobs' first steps come before the next wait.
             else:
                 self._slot_freed.clear()
                 await self._slot_freed.wait()
 
     async def start_jobs(self, job_ids: list[bytes]) -> None:
         slots = self.max_jobs - self.job_counter
-        if not job_ids or slots <= 0 or self.report.activity:
-            return
-        how = (*keys.JOB_PREFIXES, heartbeats.LEASE_MS, slots)
-        for found in await self._redis.script("claim", [self.queue_name], *how, *job_ids):
+        if job_ids and slots > 0 and not self.report.activity:
+            self._start(await self._redis.command(*self._claim(slots)))
+
+    def _claim(self, slots: int) -> Command:
+        return running("claim", [self.queue_name], *keys.JOB_PREFIXES, heartbeats.LEASE_MS, slots)
+
+    def _start(self, claimed: list[Any]) -> None:
+        for found in claimed:
             job_id, job = found[0].decode(), json.loads(found[3])
             if job_id in self.tasks and not self.tasks[job_id].done():
                 continue  # Our own hold lapsed, or Redis was wiped, while we were running it.
@@ -166,7 +177,7 @@ class BellWorker(Worker):
                 retry_in_ms = "" if parked else min(1000 * 3**attempt, 600_000)
         self.jobs_complete += 1
         names = [self.queue_name, keys.replies(listener or ""), keys.FAILED, keys.RETRIES_DUE]
-        pushed = encode({"id": job_id, **reply}) if listener else ""
+        pushed = encode(reply) if listener else ""
         outcome = (pushed, failure, retry_in_ms, _MAX_FAILED)
         with suppress(BrainError):  # The job is then run again, which changes nothing.
             await self._redis.script("finish", [*names, *keys.of_job(job_id)], job_id, *outcome)
