@@ -8,11 +8,11 @@ from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 
 from brain import __version__
-from brain.gateway.listing import INSTRUCTIONS, NAME, listing
+from brain.gateway.listing import INSTRUCTIONS, NAME, listing, tool_result
 from brain.schemas.catalogue import AnyTool, tool_named
 from brain.schemas.continuity import RETROSPECTIVE
 from brain.schemas.errors import BrainError
-from brain.schemas.fields import Json, compact
+from brain.schemas.fields import Json
 
 Context = ServerRequestContext[Any, Any]
 CallTool = Callable[[Context, AnyTool, Json], Awaitable[Json]]
@@ -25,11 +25,12 @@ def build(call_tool: CallTool) -> Server[Any]:
     async def on_call_tool(
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        outcome: Json | BrainError
         try:
-            body = await call_tool(context, tool_named(params.name), params.arguments or {})
+            outcome = await call_tool(context, tool_named(params.name), params.arguments or {})
         except BrainError as error:
-            return result(error.to_json(), failed=True)
-        return result(body, failed=False)
+            outcome = error
+        return types.CallToolResult.model_validate(tool_result(outcome))
 
     async def on_list_prompts(_: Context, __: object) -> types.ListPromptsResult:
         prompt = types.Prompt(name=RETROSPECTIVE.name, description=RETROSPECTIVE.description)
@@ -62,8 +63,3 @@ def build(call_tool: CallTool) -> Server[Any]:
     )
     server.middleware.clear()  # Its tracing spans cost time on every call and go nowhere.
     return server
-
-
-def result(body: Json, *, failed: bool) -> types.CallToolResult:
-    content = types.TextContent(type="text", text=compact(body))
-    return types.CallToolResult(content=[content], is_error=failed)

@@ -1,63 +1,103 @@
 """MCP over standard input and output.
 
 The SDK's own transport answers a lone surrogate with a bare "Parse error", where an agent needs
-to hear which argument holds it. It also crosses threads three times for each call.
+to hear which argument holds it. After a greeting, tool calls are answered here too: the SDK would
+add a third to the time of a lease. It is loaded when anything else is asked.
 """
 
 import asyncio
+import importlib
 import json
 import re
 from typing import Any
 
-import anyio
-import mcp_types as types
-from mcp.shared.message import SessionMessage
-from pydantic import ValidationError
-
-from brain.gateway import server
 from brain.gateway.client import Client
 from brain.gateway.greeting import REPLAYED
+from brain.gateway.listing import tool_result
 from brain.gateway.wire import Wire
-from brain.schemas.catalogue import AnyTool
+from brain.schemas.catalogue import tool_named
+from brain.schemas.errors import BrainError
 from brain.schemas.fields import MAX_REQUEST_BYTES, Json
+from brain.settings.logs import log_failure
+
+_PARSE_ERROR, _INVALID_REQUEST = -32700, -32600
+_LAST_CALLS_S = 2
 
 
 async def serve(client: Client, wire: Wire, first: list[bytes]) -> None:
     """Answer the `first` lines, and then the rest, until the host closes standard input."""
-
-    async def call_tool(_: server.Context, tool: AnyTool, arguments: Json) -> Json:
-        return await client.call(tool, arguments)
-
-    mcp = server.build(call_tool)
-    received, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](float("inf"))
-    outgoing, to_send = anyio.create_memory_object_stream[SessionMessage](float("inf"))
-
-    def receive(line: bytes) -> None:
-        if not line:
-            received.close()
-        elif isinstance(message := _decode(line), dict):
-            wire.write(json.dumps(message))
-        else:
-            _meet_host(client, getattr(message, "params", None) or {})
-            received.send_nowait(SessionMessage(message))
-
-    async def send_all() -> None:
-        async with to_send:
-            async for sent in to_send:
-                if getattr(sent.message, "id", None) != REPLAYED:
-                    wire.write(sent.message.model_dump_json(by_alias=True, exclude_unset=True))
-
-    loop = asyncio.get_running_loop()
+    session, loop = _Session(client, wire), asyncio.get_running_loop()
     for line in first:
-        receive(line)
-    wire.divert(lambda line: loop.call_soon_threadsafe(receive, line))
-    sending = asyncio.create_task(send_all())
-    async with incoming, outgoing:
-        await mcp.run(incoming, outgoing, mcp.create_initialization_options())
-    await sending
+        session.receive(line)
+    wire.divert(lambda line: loop.call_soon_threadsafe(session.receive, line))
+    await session.run()
 
 
-def _meet_host(client: Client, params: Json) -> None:
+class _Session:
+    def __init__(self, client: Client, wire: Wire) -> None:
+        self._client, self._wire = client, wire
+        self._greeted = False
+        self._calls: dict[int | str, asyncio.Task[None]] = {}
+        self._for_sdk: asyncio.Queue[Json | None] = asyncio.Queue()
+        self._needs_sdk = asyncio.get_running_loop().create_future()
+
+    async def run(self) -> None:
+        try:
+            if await self._needs_sdk:
+                sdk = await asyncio.to_thread(importlib.import_module, "brain.gateway.sdk_session")
+                await sdk.run(self._client, self._for_sdk, self._wire.write)
+            if self._calls:
+                await asyncio.wait(self._calls.values(), timeout=_LAST_CALLS_S)
+        finally:
+            for call in self._calls.values():
+                call.cancel()
+
+    def receive(self, line: bytes) -> None:
+        if not line:
+            self._pass_on(None, needed=False)
+        elif isinstance(message := _decode(line), str):
+            self._wire.write(message)
+        else:
+            _meet_host(self._client, message.get("params"))
+            self._take(message)
+
+    def _take(self, message: Json) -> None:
+        match message:
+            case {
+                "method": "tools/call",
+                "id": int() | str() as asked,
+                "params": {"name": str(name), **more},
+            } if self._greeted and isinstance(arguments := more.get("arguments") or {}, dict):
+                self._calls[asked] = asyncio.create_task(self._call(asked, name, arguments))
+            case {
+                "method": "notifications/cancelled",
+                "params": {"requestId": int() | str() as asked},
+            } if asked in self._calls:
+                self._calls.pop(asked).cancel()
+            case {"id": asked} if asked != REPLAYED:
+                self._pass_on(message, needed=True)
+            case _:
+                self._greeted |= "id" in message
+                self._for_sdk.put_nowait(message)
+
+    def _pass_on(self, message: Json | None, *, needed: bool) -> None:
+        self._for_sdk.put_nowait(message)
+        if not self._needs_sdk.done():
+            self._needs_sdk.set_result(needed)
+
+    async def _call(self, asked: int | str, name: str, arguments: Json) -> None:
+        try:
+            result = tool_result(await self._client.call(tool_named(name), arguments))
+        except BrainError as error:
+            result = tool_result(error)
+        except Exception as error:  # noqa: BLE001
+            log_failure(name, error)
+            result = tool_result(BrainError(f"The gateway failed with {type(error).__name__}."))
+        self._calls.pop(asked, None)
+        self._wire.write(json.dumps({"jsonrpc": "2.0", "id": asked, "result": result}))
+
+
+def _meet_host(client: Client, params: Any) -> None:
     """A host names itself in the handshake or, in later revisions, with every request."""
     match params:
         case {"clientInfo": {"name": str(name)}} | {
@@ -69,26 +109,28 @@ def _meet_host(client: Client, params: Json) -> None:
             client.meet(None, session)
 
 
-def _decode(line: bytes) -> types.JSONRPCMessage | Json:
-    """The message, or the error to answer it with."""
+def _decode(line: bytes) -> Json | str:
+    """The message, or the line to refuse it with."""
     if len(line) > MAX_REQUEST_BYTES:
         reason = f"The request is over the limit of {MAX_REQUEST_BYTES:,} bytes. Send less at once."
-        return _refusal(line, types.INVALID_REQUEST, reason)
+        return _refusal(line, _INVALID_REQUEST, reason)
     try:
-        return types.jsonrpc_message_adapter.validate_python(json.loads(line), by_name=False)
-    except ValidationError:
-        return _refusal(line, types.INVALID_REQUEST, "This is not a JSON-RPC message.")
+        message = json.loads(line)
     except RecursionError:
-        return _refusal(line, types.INVALID_REQUEST, "The request is nested too deeply.")
+        return _refusal(line, _INVALID_REQUEST, "The request is nested too deeply.")
     except ValueError as error:
-        return _refusal(line, types.PARSE_ERROR, f"This is not JSON in UTF-8: {error}")
+        return _refusal(line, _PARSE_ERROR, f"This is not JSON in UTF-8: {error}")
+    if isinstance(message, dict) and message.get("jsonrpc") == "2.0":
+        return message
+    return _refusal(line, _INVALID_REQUEST, "This is not a JSON-RPC message.")
 
 
-def _refusal(line: bytes, code: int, message: str) -> Json:
+def _refusal(line: bytes, code: int, message: str) -> str:
     """Clients put the id first or last, so it can be read off a request that cannot be parsed."""
     value = rb'"id"\s*:\s*(\d{1,18}|"[\w.:-]{1,80}")'
     found = re.match(rb"\s*\{[^{]*?" + value, line[:200]) or re.search(
         value + rb"[^{}]*\}\s*$", line[-200:]
     )
     request_id: Any = json.loads(found[1]) if found else None
-    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}
+    error = {"code": code, "message": message}
+    return json.dumps({"jsonrpc": "2.0", "id": request_id, "error": error})

@@ -9,8 +9,9 @@ from arq import cron
 from arq.cron import CronJob
 
 from brain.bus.client import Bus
-from brain.bus.worker import BellWorker, Route, log_failure
+from brain.bus.worker import BellWorker, Route
 from brain.schemas.errors import BrainError
+from brain.settings.logs import log_failure
 from brain.settings.model import Settings
 from brain.store.database import Database
 

@@ -12,6 +12,7 @@ from starlette.types import Message, Receive, Scope, Send
 from brain.gateway import server
 from brain.gateway.dispatch import Dispatcher
 from brain.gateway.http.auth import Door, caller_under, default_project
+from brain.gateway.listing import tool_result
 from brain.gateway.staleness import mark_stale
 from brain.schemas.catalogue import AnyTool, tool_named
 from brain.schemas.errors import BrainError
@@ -76,10 +77,7 @@ def _refusal_of_surrogates(body: bytes) -> Response | None:
         if message["method"] == "tools/call":
             tool_named(message["params"]["name"]).parse(message["params"]["arguments"])
     except BrainError as error:
-        result = server.result(error.to_json(), failed=True).model_dump(
-            by_alias=True, exclude_none=True
-        )
-        reply = {"jsonrpc": "2.0", "id": message.get("id"), "result": result}
+        reply = {"jsonrpc": "2.0", "id": message.get("id"), "result": tool_result(error)}
         return Response(json.dumps(reply), media_type="application/json")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         pass  # The SDK says what else is wrong with it.

@@ -7,6 +7,7 @@ import pytest
 
 from brain.schemas.catalogue import TOOLS
 from tests.harness import BRAIN, Agent, ToolError, eventually
+from tests.servers import redis_of
 
 
 @pytest.mark.parametrize(
@@ -133,3 +134,33 @@ def test_the_gateway_ends_when_its_input_closes(agent):
     agent.process.stdin.close()
     eventually(lambda: agent.process.poll() is not None)
     assert agent.process.returncode == 0
+
+
+def test_a_result_is_the_same_with_and_without_the_sdk(brain, project):
+    """A ping before the handshake leaves the whole session to the SDK."""
+    direct, through_sdk = brain.agent(project), brain.agent(project, greet=False)
+    through_sdk.request("ping")
+    through_sdk.greet()
+    for call in (
+        {"name": "brain_list"},
+        {"name": "brain_get", "arguments": {"id": "没有"}, "_meta": {"progressToken": 1}},
+        {"name": "brain_get", "arguments": {"di": 1}},
+        {"name": "brain_nothing", "arguments": None},
+    ):
+        assert direct.request("tools/call", **call) == through_sdk.request("tools/call", **call)
+    with pytest.raises(ToolError):
+        direct.request("tools/call", name="brain_list", arguments="no object")
+
+
+def test_a_cancelled_wait_takes_no_lease(brain, project):
+    holder, waiter = brain.team(project, ["holder", "waiter"])
+    holder.call("lock_acquire", filePath="a.py")
+    wait = {"name": "brain_lock_acquire", "arguments": {"filePath": "a.py", "waitMs": 20_000}}
+    waiter.send({"jsonrpc": "2.0", "id": "w", "method": "tools/call", "params": wait})
+    with redis_of(brain) as redis:
+        eventually(lambda: redis.exists(f"brain:waiters:{project}"))
+    cancel = {"method": "notifications/cancelled", "params": {"requestId": "w"}}
+    waiter.send({"jsonrpc": "2.0", **cancel})
+    waiter.call("lock_list")
+    holder.call("lock_release", filePath="a.py")
+    assert holder.call("lock_acquire", filePath="a.py", waitMs=5000)["success"]

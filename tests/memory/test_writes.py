@@ -1,8 +1,13 @@
+import asyncio
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
+from contextlib import closing
+from datetime import UTC, datetime
 
+from brain.core.memory import Memory
+from brain.store import memories
+from brain.store.database import Database
 from tests.harness import eventually
 from tests.servers import everything_kept, sql
 
@@ -143,3 +148,21 @@ def test_lists_and_statistics_describe_the_live_memories(agent):
     stats = agent.call("memory_stats")
     assert (stats["total"], stats["byType"]) == (2, {"skill": 1, "conclusion": 1})
     assert stats["oldestMemory"] == "2026-01-01T00:00:00Z"
+
+
+async def test_a_write_that_waited_for_its_scope_sees_the_repeat_made_meanwhile(
+    brain, agent, project
+):
+    agent.remember("The scope exists.")
+    made = {"type": "conclusion", "author": "other", "session": "s"}
+    first = Memory(project=project, content="Said twice.", created_at=datetime.now(UTC), **made)
+    with closing(Database(brain.settings.postgres_address)) as database:
+        async with database.transaction(20) as db:
+            await memories.lock(db, project)
+            await memories.add(db, project, [first])
+            repeat = asyncio.create_task(asyncio.to_thread(agent.remember, "Said twice."))
+            blocked = "SELECT FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))"
+            while not await db.fetch(blocked):
+                await asyncio.sleep(0.02)
+    assert await repeat == first.id
+    assert agent.call("list")["total"] == 2

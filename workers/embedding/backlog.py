@@ -13,10 +13,10 @@ from functools import partial
 import numpy as np
 
 from brain.bus import backlog_bell
-from brain.bus.worker import log_failure
 from brain.core.vectors import to_postgres
 from brain.models.loading import Loaded
 from brain.schemas.errors import BrainError
+from brain.settings.logs import log_failure
 from brain.store import embeddings
 from brain.workers.duties import Services
 from brain.workers.embedding.shelf import Shelf

@@ -5,7 +5,6 @@ import time
 from collections.abc import Collection
 from typing import NamedTuple
 
-from brain.bus.worker import log_failure
 from brain.core import likeness
 from brain.core.keywords import query_terms
 from brain.core.memory import Memory
@@ -13,6 +12,7 @@ from brain.core.passages import Span, excerpt, opening
 from brain.schemas.embedding import Embed, Embedded
 from brain.schemas.errors import BrainError
 from brain.schemas.memory import Related
+from brain.settings.logs import log_failure
 from brain.store import memories, search
 from brain.store.database import Database
 from brain.workers.finder import Finder

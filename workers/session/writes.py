@@ -48,18 +48,23 @@ class Writes:
         if memory.project == GLOBAL:
             caller.check_may_share()
         looking = self._related.start(caller.project, memory)
-        reply = await calls.once(
-            self._database,
-            call.id,
-            Remembered,
-            lambda db: _remember(db, call, memory, request.supersedes),
-        )
+        reply = await self._store(call, memory, request.supersedes)
         if reply.success:
             with suppress(BrainError):  # It is filled again from Postgres after a wipe.
                 await tied_paths.add(self._redis, memory.project, memory.files)
             self._ringer.ring()
             reply.related = await self._related.collect(looking, {reply.id, reply.superseded})
         return reply
+
+    async def _store(self, call: Call, memory: Memory, replaces: str | None) -> Remembered:
+        if replaces is None:
+            new = Remembered(success=True, id=memory.id, duplicate=False)
+            async with self._database.connection() as db:
+                if await memories.add_at_once(db, memory, call, new):
+                    return new
+        return await calls.once(
+            self._database, call.id, Remembered, lambda db: _remember(db, call, memory, replaces)
+        )
 
     async def save_decision(self, call: Call, request: SaveDecision) -> DecisionSaved:
         caller = call.caller

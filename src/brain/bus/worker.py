@@ -7,7 +7,6 @@ import os
 import secrets
 import socket
 import time
-import traceback
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from brain.schemas.errors import BrainError, Forbidden, Invalid, Misconfigured, 
 from brain.schemas.fields import Json, Model, explain
 from brain.schemas.health import Heartbeat
 from brain.schemas.tool import Call, In, Out, Queue, Tool
+from brain.settings.logs import log_failure
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +45,6 @@ class Route:
 
 def route(tool: Tool[In, Out], handler: Callable[[Call, In], Awaitable[Out]]) -> Route:
     return Route(tool, handler)
-
-
-def log_failure(action: str, error: BaseException) -> None:
-    """Log where it failed but not the message, which may quote a memory."""
-    frames = "".join(traceback.format_tb(error.__traceback__))
-    log.error("%s failed with %s\n%s", action, type(error).__name__, frames)
 
 
 class BellWorker(Worker):

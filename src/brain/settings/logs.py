@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import traceback
 
 
 def configure(level: str) -> None:
@@ -12,3 +13,9 @@ def configure(level: str) -> None:
         datefmt="%Y-%m-%dT%H:%M:%S%z",
     )
     logging.getLogger("brain").setLevel(level.upper())
+
+
+def log_failure(action: str, error: BaseException) -> None:
+    """Log where it failed but not the message, which may quote a memory."""
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    logging.getLogger("brain").error("%s failed with %s\n%s", action, type(error).__name__, frames)

@@ -32,14 +32,17 @@ def _tsvector(project: str, counts: Mapping[str, int]) -> str:
     )
 
 
-async def add(db: Connection, project: str, memories: Sequence[Memory]) -> None:
-    rows = [
-        (memory.id, passage.start, passage.stop, passage.length, _tsvector(project, passage.counts))
-        for memory in memories
+def rows(memory: Memory) -> list[tuple[int, int, int, str]]:
+    """Each passage's start, stop, length and lexemes."""
+    return [
+        (passage.start, passage.stop, passage.length, _tsvector(memory.project, passage.counts))
         for passage in passages(memory)
     ]
-    if rows:
-        await db.execute(_sql("add"), project, *zip(*rows, strict=True))
+
+
+async def add(db: Connection, project: str, memories: Sequence[Memory]) -> None:
+    if found := [(memory.id, *row) for memory in memories for row in rows(memory)]:
+        await db.execute(_sql("add"), project, *zip(*found, strict=True))
 
 
 async def remove(db: Connection, memory: Memory) -> None:

@@ -1,3 +1,13 @@
+-- name: following
+-- What follows from the passages `added`.
+counted AS (
+    INSERT INTO lexemes
+    SELECT lexeme, count(*) FROM added, unnest(tsvector_to_array(lexemes)) lexeme GROUP BY lexeme
+    ON CONFLICT (lexeme) DO UPDATE SET passages = lexemes.passages + excluded.passages),
+owed AS (
+    INSERT INTO backlog (passage_id, model_id, scope_id, memory_seq)
+    SELECT added.id, models.id, scope_id, memory_seq FROM added, models WHERE state <> 'retired')
+
 -- name: add
 WITH added AS (
     INSERT INTO passages (memory_seq, scope_id, start, stop, length, lexemes)
@@ -6,13 +16,7 @@ WITH added AS (
              AS p (memory_id, start, stop, length, lexemes),
          LATERAL (SELECT seq, scope_id FROM memories WHERE id = p.memory_id OFFSET 0) m
     RETURNING *),
-counted AS (
-    INSERT INTO lexemes
-    SELECT lexeme, count(*) FROM added, unnest(tsvector_to_array(lexemes)) lexeme GROUP BY lexeme
-    ON CONFLICT (lexeme) DO UPDATE SET passages = lexemes.passages + excluded.passages),
-owed AS (
-    INSERT INTO backlog (passage_id, model_id, scope_id, memory_seq)
-    SELECT added.id, models.id, scope_id, memory_seq FROM added, models WHERE state <> 'retired')
+{{following}}
 UPDATE scopes
 SET passages = passages + (SELECT count(*) FROM added),
     length = length + (SELECT sum(length) FROM added)

@@ -7,7 +7,9 @@ from functools import partial
 
 from brain.core.estimate import estimate_tokens
 from brain.core.memory import GLOBAL, Memory
+from brain.schemas.fields import Model
 from brain.schemas.memory import ListMemories
+from brain.schemas.tool import Call
 from brain.store import indexing
 from brain.store.database import Connection
 from brain.store.queries import query
@@ -49,18 +51,29 @@ async def in_force(db: Connection, decision: Memory) -> Memory | None:
     return found[0] if found else None
 
 
+def _values(m: Memory) -> tuple[object, ...]:
+    return (
+        *(m.project, m.id, m.type, m.area, m.content, m.hash, estimate_tokens(m.content)),
+        *(m.topic, m.topic_key, m.tags, m.files, m.file_hashes, m.file, m.priority),
+        *(m.author, m.source, m.session, m.ends_with, m.created_at),
+        *(m.superseded_at, m.superseded_by, m.uses, m.standing),
+    )
+
+
 async def add(db: Connection, project: str, memories: Sequence[Memory]) -> None:
-    rows = [
-        (
-            *(project, m.id, m.type, m.area, m.content, m.hash, estimate_tokens(m.content)),
-            *(m.topic, m.topic_key, m.tags, m.files, m.file_hashes, m.file, m.priority),
-            *(m.author, m.source, m.session, m.ends_with, m.created_at),
-            *(m.superseded_at, m.superseded_by, m.uses, m.standing),
-        )
-        for m in memories
-    ]
-    await db.executemany(_sql("insert"), rows)
+    await db.executemany(_sql("insert"), map(_values, memories))
     await indexing.add(db, project, memories)
+
+
+async def add_at_once(db: Connection, memory: Memory, call: Call, outcome: Model) -> bool:
+    """Lock, add and record the call in one round trip, outside a transaction.
+
+    False, with nothing changed, for a repeat, a second delivery, a new scope or a busy one.
+    """
+    label = None if memory.project == GLOBAL else call.caller.label
+    passages = zip(*indexing.rows(memory), strict=True)
+    values = (*_values(memory), label, call.id, outcome.to_json(), *passages)
+    return bool(await db.fetchval(_sql("add_at_once"), *values))
 
 
 async def update(db: Connection, before: Memory, m: Memory) -> None:

@@ -44,11 +44,33 @@ INSERT INTO memories (
     id, scope_id, type, area, content, hash, tokens, topic, topic_key, tags, files, file_hashes,
     file, priority, author, source, session, ends_with, created_at, superseded_at, superseded_by,
     uses, standing, place)
-VALUES (
-    $2, {{scope}}, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19,
-    $20, $21, $22, $23,
-    coalesce((SELECT place + 1 FROM memories WHERE session = $17 AND scope_id + 0 = {{scope}}
-              ORDER BY place DESC LIMIT 1), nextval('first_places')))
+SELECT $2, {{scope}}, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19,
+       $20, $21, $22, $23,
+       coalesce((SELECT place + 1 FROM memories WHERE session = $17 AND scope_id + 0 = {{scope}}
+                 ORDER BY place DESC LIMIT 1), nextval('first_places'))
+
+-- name: add_at_once
+-- One statement has one snapshot, taken before it gets the scope's lock. If another writer has
+-- committed since, the row's xmin is no longer the snapshot's, and nothing is done.
+WITH locked AS (
+    UPDATE scopes
+    SET modified_at = now(), label = coalesce(label, $24),
+        passages = passages + cardinality($27::int[]),
+        length = length + (SELECT sum(n) FROM unnest($29::int[]) n)
+    WHERE project = $1 AND xmin = (SELECT xmin FROM scopes WHERE project = $1)
+      AND NOT EXISTS (SELECT FROM memories WHERE hash = $6 AND scope_id + 0 = {{scope}})
+      AND NOT EXISTS (SELECT FROM calls WHERE id = $25)
+    RETURNING id),
+recorded AS (INSERT INTO calls (id, outcome) SELECT $25, $26 FROM locked),
+m AS ({{insert}} FROM locked RETURNING seq, scope_id),
+added AS (
+    INSERT INTO passages (memory_seq, scope_id, start, stop, length, lexemes)
+    SELECT m.seq, m.scope_id, p.start, p.stop, p.length, p.lexemes::tsvector
+    FROM m, unnest($27::int[], $28::int[], $29::int[], $30::text[])
+                AS p (start, stop, length, lexemes)
+    RETURNING *),
+{{indexing.following}}
+SELECT true FROM locked
 
 -- name: update
 UPDATE memories
