@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import os
 import sys
 import threading
@@ -24,6 +23,7 @@ from brain.workers.embedding.shelf import Shelf
 log = logging.getLogger(__name__)
 
 _BATCH = 16
+_BATCH_AMID_WRITES = 2
 _CORES_FOR_WRITES = 2
 _LONGEST_WAIT_S = 1
 _LONGEST_YIELD_S = 0.1
@@ -44,9 +44,8 @@ class Backlog:
     async def _lane(self, number: int) -> None:
         while True:
             try:
-                if self._beside_postgres and number < _CORES_FOR_WRITES:
-                    await self._yield_to_writes(_LONGEST_WAIT_S if number == 0 else math.inf)
-                if not await self._work():
+                amid_writes = await self._yield_to_writes(number)
+                if not await self._work(_BATCH_AMID_WRITES if amid_writes else _BATCH):
                     await backlog_bell.wait(self._redis, 30)
             except BrainError as error:
                 log.debug("The backlog waits: %s", error)
@@ -55,16 +54,24 @@ class Backlog:
                 log_failure("Embedding a batch", error)
                 await asyncio.sleep(0.1)
 
-    async def _yield_to_writes(self, limit_s: float) -> None:
-        """A low priority is not enough: each Postgres backend is scheduled as its own group."""
-        since = time.monotonic()
-        while time.monotonic() - since < limit_s and await backlog_bell.writers_busy(self._redis):
-            await asyncio.sleep(0.1)
+    async def _yield_to_writes(self, lane: int) -> bool:
+        """True if they are still arriving: the first lane then goes on, a little at a time.
 
-    async def _work(self) -> bool:
+        A low priority is not enough: each Postgres backend is scheduled as its own group.
+        """
+        if not self._beside_postgres or lane >= _CORES_FOR_WRITES:
+            return False
+        since = time.monotonic()
+        while await backlog_bell.writers_busy(self._redis):
+            if lane == 0 and time.monotonic() - since > _LONGEST_WAIT_S:
+                return True
+            await asyncio.sleep(0.1)
+        return False
+
+    async def _work(self, batch: int) -> bool:
         for model, loaded in self._shelf.in_use:
             async with self._database.connection() as db:
-                texts = await embeddings.take(db, model.id, _BATCH)
+                texts = await embeddings.take(db, model.id, batch)
             if not texts:
                 continue
             if len(texts) == _BATCH:
