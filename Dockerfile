@@ -1,12 +1,14 @@
-FROM python:3.12-slim AS build
+FROM python:3.11-slim AS build
 RUN python -m venv /opt/brain
 ENV PATH=/opt/brain/bin:$PATH PIP_NO_CACHE_DIR=1
+COPY constraints.txt /
+ENV PIP_CONSTRAINT=/constraints.txt
 # First, or sentence-transformers would bring in the default build of torch with all of CUDA.
-RUN pip install --index-url https://download.pytorch.org/whl/cpu torch
+RUN pip install --no-deps --index-url https://download.pytorch.org/whl/cpu torch
 COPY . /source
 RUN pip install /source
 
-FROM python:3.12-slim
+FROM python:3.11-slim
 COPY --from=build /opt/brain /opt/brain
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --create-home brain \

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from benchmarks.measuring import report, spread, timed_ms
-from tests.harness import Agent, running_brain
+from tests.harness import Agent, eventually, running_brain
 from tests.servers import redis_of
 
 
@@ -62,6 +62,9 @@ def main():
             "hook",
             **spread([timed_ms(brain.run, "hook", "claude-code", **edit) for _ in range(60)]),
         )
+        other.process.kill()
+        freed_ms = timed_ms(eventually, lambda: not brain.run("hook", "claude-code", **edit).stdout)
+        report("from the holder's death until the edit passes", s=round(freed_ms / 1000, 1))
         brain.dismiss_agents()
         report("eight processes", updates=updates, counted=contend(brain, 8, updates))
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from statistics import median
 
 from benchmarks.measuring import ENGINEERING, report, spread, texts, timed_ms
 from tests.harness import eventually, running_brain
@@ -11,13 +12,18 @@ def main():
     notes = texts(sys.argv[1:] or [ENGINEERING], "memories")
     with running_brain() as brain:
         agent = brain.agent("writes")
+        agent.call("list")  # Its start is not what is measured.
 
         def write_and_find(text):
             stored = agent.remember(text)
             eventually(lambda: stored in agent.found(text, "semantic_recall"), pause=0.005)
 
         delays = [(time.sleep(0.2), timed_ms(write_and_find, text))[1] for text in notes[:30]]
-        report("write until found by meaning", **spread(delays))
+        report(
+            "write until found by meaning",
+            p50_ms=round(median(delays)),
+            longest_ms=round(max(delays)),
+        )
         started = time.perf_counter()
         times = [timed_ms(agent.remember, f"{notes[n % len(notes)]} #{n}") for n in range(2000)]
         report("writes", per_s=round(len(times) / (time.perf_counter() - started)), **spread(times))

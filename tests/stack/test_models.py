@@ -3,11 +3,15 @@ import shutil
 import signal
 import subprocess
 import sys
+from itertools import cycle
 
 import psutil
 import pytest
 
+from benchmarks.measuring import ENGINEERING, texts
+from brain.models import samples
 from brain.models.manifest import Recipe
+from brain.models.tokenizing import LeanEncoder, load_encoder
 from tests.harness import eventually
 from tests.servers import sql
 
@@ -76,3 +80,15 @@ def test_changing_the_model_keeps_search_answering_and_survives_a_kill(unstarted
     sizes = "SELECT DISTINCT model_id, vector_dims(embedding) FROM vectors WHERE model_id > 1"
     assert {size for _, size in sql(brain, sizes)} == {768}
     assert Recipe.of(wide_models[1], "embed", brain.settings).prepare().runtime == "torch"
+
+
+def test_the_lean_encoder_gives_the_librarys_tokens(unstarted):
+    recipe = Recipe.of(unstarted.settings.rerank_model, "rerank", unstarted.settings)
+    path, longest = recipe.folder / "tokenizer.json", recipe.prepare().max_tokens
+    lean, whole = (load_encoder(path, longest, lean=choice) for choice in (True, False))
+    odd = ["", "  a\t\n b ", "ＡＢＣ① ﬁ é 𓀀𓀁 🙂", "a </s> b", "x" * 300, samples.LONG_NOTE * 9]
+    notes = texts([ENGINEERING], "memories") + odd
+    pairs = list(zip(cycle(texts([ENGINEERING], "questions")), notes))
+    assert isinstance(lean, LeanEncoder)
+    for at in range(0, len(pairs), 20):
+        assert lean.encode(pairs[at : at + 20]) == whole.encode(pairs[at : at + 20])

@@ -50,9 +50,11 @@ class Imports:
             async with self._database.connection(_LIMIT_S) as db:
                 return (await plan(db)).reply
         reply = await calls.once(self._database, call.id, Imported, write, _LIMIT_S)
-        tied = (path for r in request.records if isinstance(r, MemoryLine) for path in r.files)
+        tied = [r for r in request.records if isinstance(r, MemoryLine) and r.files]
         with suppress(BrainError):  # Both are made good from Postgres if Redis misses them.
-            await tied_paths.add(self._redis, call.caller.project, tied)
+            for scope, name in (("project", call.caller.project), ("global", GLOBAL)):
+                paths = (path for line in tied if line.scope == scope for path in line.files)
+                await tied_paths.add(self._redis, name, paths)
             await backlog_bell.ring(self._redis, _NEXT_BATCH_MS)
         return reply
 

@@ -13,22 +13,11 @@ from brain.settings.home import Home
 from brain.workspace.files import Workspace
 from brain.workspace.project import project_of
 
-_SETTINGS = (
-    "project",
-    "agent",
-    "language",
-    "url",
-    "token",
-    "auto_lease",
-    "watch",
-    "context_window",
-)
-
 
 class Connection:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.home = Home.from_environment(environ)
-        self.settings = sources.read(self.home, _SETTINGS, environ)
+        self.settings = sources.read(self.home, sources.OF_THE_CALLER, environ)
 
     def call(
         self,

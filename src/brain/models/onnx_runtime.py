@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from tokenizers import Tokenizer
 
 from brain.core.vectors import Vector
 from brain.models.manifest import Manifest
 from brain.models.runtime import Inputs
+from brain.models.tokenizing import Encoded, load_encoder
 
 GRAPH = "model.onnx"
 _TOKENS_A_STEP = 192
 """Larger batches are no faster on a CPU, and they keep a query waiting."""
-_FIELDS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 
 class OnnxRuntime:
@@ -26,9 +25,8 @@ class OnnxRuntime:
         onnxruntime.disable_telemetry_events()
         onnxruntime.set_default_logger_severity(3)
         self._graph, self._manifest, self._threads = folder / GRAPH, manifest, threads
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(manifest.max_tokens)
+        reranks = manifest.dimension == 1
+        self._encoder = load_encoder(folder / "tokenizer.json", manifest.max_tokens, lean=reranks)
         self._parallel = self._session(threads)
         self._inputs = [given.name for given in self._parallel.get_inputs()]
 
@@ -53,10 +51,12 @@ class OnnxRuntime:
     def _run(
         self, session: Any, inputs: Inputs, prompt: str, pause: Callable[[], object]
     ) -> Vector:
-        texts = [(prompt + given).strip() if isinstance(given, str) else given for given in inputs]
-        encoded = self._tokenizer.encode_batch_fast(texts)
+        texts: Any = [
+            (prompt + given).strip() if isinstance(given, str) else given for given in inputs
+        ]
+        encoded = self._encoder.encode(texts)
         rows = np.empty((len(inputs), self._manifest.dimension), np.float32)
-        for batch in _batches([len(encoding) for encoding in encoded]):
+        for batch in _batches([len(encoding["input_ids"]) for encoding in encoded]):
             pause()
             feed = {name: self._padded(name, [encoded[i] for i in batch]) for name in self._inputs}
             rows[batch] = session.run(None, feed)[0].reshape(len(batch), -1)
@@ -64,12 +64,11 @@ class OnnxRuntime:
             rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
         return rows
 
-    def _padded(self, name: str, encodings: Sequence[Any]) -> Any:
+    def _padded(self, name: str, encodings: Sequence[Encoded]) -> Any:
         filler = self._manifest.pad_id if name == "input_ids" else 0
-        matrix = np.full((len(encodings), max(map(len, encodings))), filler, np.int64)
-        for row, encoding in zip(matrix, encodings, strict=True):
-            row[: len(encoding)] = getattr(encoding, _FIELDS[name])
-        return matrix
+        rows = [encoding[name] for encoding in encodings]
+        width = max(map(len, rows))
+        return np.array([row + [filler] * (width - len(row)) for row in rows], np.int64)
 
 
 def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:

@@ -1,5 +1,6 @@
 """Makes a traced ONNX graph faster. The export checks afterwards that it still agrees."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,27 @@ def write(traced: Path, target: Path, int8: bool) -> None:
         onnx.save(model, str(target), save_as_external_data=True, location=weights.name)
         return
     quantize_dynamic(
-        _with_outliers_tamed(model),
+        _with_outliers_tamed(_with_vocabulary_halved(model)),
         target,
         op_types_to_quantize=["MatMul"],
         per_channel=True,
         reduce_range=True,  # Without it, sums overflow on processors that lack VNNI.
         use_external_data_format=True,
     )
+
+
+def _with_vocabulary_halved(model: Any) -> Any:
+    """The table of token vectors is most of a multilingual model. It is kept as float16."""
+    table = max(model.graph.initializer, key=lambda tensor: math.prod(tensor.dims))
+    readers = [(at, node) for at, node in enumerate(model.graph.node) if table.name in node.input]
+    if [node.op_type for _, node in readers] == ["Gather"]:
+        ((at, gather),) = readers
+        halved = onnx.numpy_helper.to_array(table).astype(np.float16)
+        table.CopyFrom(onnx.numpy_helper.from_array(halved, table.name))
+        rows, gather.output[0] = gather.output[0], f"{gather.output[0]}/halved"
+        widen = onnx.helper.make_node("Cast", gather.output, [rows], to=onnx.TensorProto.FLOAT)
+        model.graph.node.insert(at + 1, widen)
+    return model
 
 
 def _with_outliers_tamed(model: Any) -> Any:

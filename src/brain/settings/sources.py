@@ -9,6 +9,11 @@ from typing import Any
 from brain.schemas.errors import Misconfigured
 from brain.settings.home import Home
 
+OF_THE_CALLER = (
+    *("project", "agent", "language", "url", "token"),
+    *("auto_lease", "watch", "context_window"),
+)
+"""The settings that each agent or hook has for itself. The rest are the stack's."""
 CONTEXT_WINDOW = 200_000
 WATCHED = (
     *(".env", ".env.*", "*.config.*", "config.*", "settings.json", ".mcp.json"),

@@ -11,18 +11,8 @@ from pydantic import BaseModel, ValidationError
 from brain import __version__
 from brain.settings.home import Home
 from brain.settings.model import Settings
+from brain.settings.sources import OF_THE_CALLER
 from brain.supervisor.programs import alive, stop
-
-_OF_THE_CALLER = {
-    "project",
-    "agent",
-    "language",
-    "url",
-    "token",
-    "auto_lease",
-    "watch",
-    "context_window",
-}
 
 
 class Running(BaseModel):
@@ -81,5 +71,5 @@ def servers_digest(settings: Settings) -> str:
 
 
 def settings_digest(settings: Settings) -> str:
-    chosen = settings.model_dump_json(exclude=_OF_THE_CALLER)
+    chosen = settings.model_dump_json(exclude=set(OF_THE_CALLER))
     return hashlib.sha256(f"{__version__} {chosen}".encode()).hexdigest()
