@@ -12,6 +12,7 @@ from brain.core.passages import Span, excerpt, opening
 from brain.schemas.embedding import Embed, Embedded
 from brain.schemas.errors import BrainError
 from brain.schemas.memory import Related
+from brain.schemas.tool import Caller
 from brain.settings.logs import log_failure
 from brain.store import memories, search
 from brain.store.database import Database
@@ -31,6 +32,11 @@ _MAX_RUNNING = 2
 Looking = asyncio.Task[list[Related]]
 
 
+class _Burst(NamedTuple):
+    at: float
+    writes: int
+
+
 class _Other(NamedTuple):
     id: str
     content: str
@@ -46,22 +52,29 @@ class RelatedFinder:
     def __init__(self, database: Database, finder: Finder) -> None:
         self._database, self._finder = database, finder
         self._running: set[Looking] = set()
-        self._finished_at, self._burst = 0.0, 0
+        self._bursts: dict[str, _Burst] = {}
+        """By session, so that a busy team is not taken for one script."""
 
-    def start(self, project: str, memory: Memory) -> Looking | None:
-        unhurried = not self._running and time.monotonic() - self._finished_at > _BURST_GAP_S
-        self._burst = 0 if unhurried else self._burst + 1
-        if len(self._running) >= _MAX_RUNNING or self._burst > _LONGEST_BURST:
+    def start(self, caller: Caller, memory: Memory) -> Looking | None:
+        now = time.monotonic()
+        self._bursts = {s: b for s, b in self._bursts.items() if now - b.at < _BURST_GAP_S}
+        earlier = self._bursts.get(caller.session, _Burst(now, 0)).writes
+        self._bursts[caller.session] = _Burst(now, earlier + 1)
+        if len(self._running) >= _MAX_RUNNING or earlier > _LONGEST_BURST:
             return None
-        looking = asyncio.create_task(self._look(project, memory, by_meaning=unhurried))
+        unhurried = not (earlier or self._running)
+        looking = asyncio.create_task(self._look(caller.project, memory, by_meaning=unhurried))
         self._running.add(looking)
         looking.add_done_callback(self._running.discard)
         return looking
 
-    async def collect(self, looking: Looking | None, but: Collection[str | None]) -> list[Related]:
+    async def collect(
+        self, caller: Caller, looking: Looking | None, but: Collection[str | None]
+    ) -> list[Related]:
         if looking:
             await asyncio.wait([looking], timeout=_WAIT_S)
-        self._finished_at = time.monotonic()
+        writes = self._bursts.get(caller.session, _Burst(0, 1)).writes
+        self._bursts[caller.session] = _Burst(time.monotonic(), writes)
         found = looking.result() if looking and looking.done() else []
         return [related for related in found if related.id not in but][:_SHOWN]
 

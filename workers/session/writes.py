@@ -47,13 +47,15 @@ class Writes:
         )
         if memory.project == GLOBAL:
             caller.check_may_share()
-        looking = self._related.start(caller.project, memory)
+        looking = self._related.start(caller, memory)
         reply = await self._store(call, memory, request.supersedes)
         if reply.success:
             with suppress(BrainError):  # It is filled again from Postgres after a wipe.
                 await tied_paths.add(self._redis, memory.project, memory.files)
             self._ringer.ring()
-            reply.related = await self._related.collect(looking, {reply.id, reply.superseded})
+            reply.related = await self._related.collect(
+                caller, looking, {reply.id, reply.superseded}
+            )
         return reply
 
     async def _store(self, call: Call, memory: Memory, replaces: str | None) -> Remembered:
