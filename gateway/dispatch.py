@@ -7,6 +7,7 @@ from typing import Any
 
 from brain.bus import metrics
 from brain.bus.client import Bus, new_call
+from brain.bus.connection import allow_many_connections
 from brain.gateway.attendance import Attendance
 from brain.gateway.events import Events
 from brain.gateway.leases import LockTools
@@ -34,6 +35,7 @@ def _answers(
 
 class Dispatcher:
     def __init__(self, settings: Settings) -> None:
+        allow_many_connections()
         self.bus = bus = Bus(settings)
         self._meter = metrics.Meter(bus.redis)
         self._attendance = Attendance(bus, settings.max_calls_per_s)

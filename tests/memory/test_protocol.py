@@ -3,6 +3,7 @@ import sys
 
 import jsonschema
 import mcp
+import psutil
 import pytest
 
 from brain.schemas.catalogue import TOOLS
@@ -152,15 +153,29 @@ def test_a_result_is_the_same_with_and_without_the_sdk(brain, project):
         direct.request("tools/call", name="brain_list", arguments="no object")
 
 
-def test_a_cancelled_wait_takes_no_lease(brain, project):
-    holder, waiter = brain.team(project, ["holder", "waiter"])
-    holder.call("lock_acquire", filePath="a.py")
-    wait = {"name": "brain_lock_acquire", "arguments": {"filePath": "a.py", "waitMs": 20_000}}
+def test_a_burst_of_calls_does_not_use_up_the_open_files(brain, project):
+    limited = ["sh", "-c", 'ulimit -Sn 64; exec "$@"', "sh", *BRAIN, "mcp"]
+    agent = Agent(brain.env | {"BRAIN_PROJECT": project}, brain.folder, limited)
+    brain.agents.append(agent)
+    agent.greet().call("lock_acquire", filePath="a.py", agentId="holder")
+    waits = [{"filePath": "a.py", "waitMs": 500}] * 150
+    assert {reply.get("lockedBy") for reply in agent.at_once("lock_acquire", waits)} == {"holder"}
+    eventually(lambda: psutil.Process(agent.process.pid).num_fds() < 100)
+
+
+@pytest.mark.parametrize("through_sdk", [False, True])
+def test_a_cancelled_wait_takes_no_lease_and_leaves_the_line(brain, project, through_sdk):
+    waiter = brain.agent(project, "waiter", greet=False)
+    if through_sdk:
+        waiter.request("ping")
+    waiter.greet().call("lock_acquire", filePath="a.py", agentId="holder", ttlMs=60_000)
+    asked = {"filePath": "a.py", "alsoPaths": ["b.py"], "waitMs": 50_000}
+    wait = {"name": "brain_lock_acquire", "arguments": asked}
     waiter.send({"jsonrpc": "2.0", "id": "w", "method": "tools/call", "params": wait})
     with redis_of(brain) as redis:
         eventually(lambda: redis.exists(f"brain:waiters:{project}"))
     cancel = {"method": "notifications/cancelled", "params": {"requestId": "w"}}
     waiter.send({"jsonrpc": "2.0", **cancel})
-    waiter.call("lock_list")
-    holder.call("lock_release", filePath="a.py")
-    assert holder.call("lock_acquire", filePath="a.py", waitMs=5000)["success"]
+    assert waiter.call("lock_acquire", filePath="b.py", agentId="other", waitMs=5000)["success"]
+    waiter.call("lock_release", filePath="a.py", agentId="holder")
+    assert waiter.call("lock_acquire", filePath="a.py", agentId="other")["success"]

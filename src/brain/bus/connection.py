@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import resource
 from functools import cache
 from hashlib import sha1
 from importlib import resources
@@ -17,6 +18,9 @@ from redis.exceptions import AuthenticationError, NoPermissionError, NoScriptErr
 from brain.schemas.errors import Misconfigured, Unavailable
 
 _ANSWER_S = 3
+_MAX_IDLE = 64
+_OPEN_FILES = 10_240
+"""The most that macOS grants."""
 
 Word = str | bytes | float
 Command = tuple[Word, ...]
@@ -36,7 +40,21 @@ def popping(key: str, count: int, wait_s: float) -> Command:
     return ("BLMPOP", max(wait_s, 0.001), 1, key, "LEFT", "COUNT", count)
 
 
+def allow_many_connections() -> None:
+    """Each waiting call holds a connection, and a process may start with only 256 open files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 class _Pool(ConnectionPool):
+    async def release(self, connection: AbstractConnection) -> None:
+        """redis-py would keep all that a burst opened, and Redis admits only so many clients."""
+        await super().release(connection)
+        if len(self._available_connections) > _MAX_IDLE:
+            await self._available_connections.pop(0).disconnect(nowait=True)
+
     async def ensure_connection(self, connection: AbstractConnection) -> None:
         """redis-py's test for a closed connection costs a turn of the loop on every command."""
         reader = connection._reader

@@ -1,15 +1,18 @@
 """Leases in Redis. Each step is one script, on Redis's clock."""
 
+import asyncio
 import json
 import secrets
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from brain.bus import keys
 from brain.bus.connection import Redis, encode
 from brain.core.globs import Target
 from brain.core.memory import GLOBAL
+from brain.schemas.errors import BrainError
 from brain.schemas.fields import Json
 from brain.schemas.leases import HandOver, Lease
 from brain.schemas.tool import ATTENDED
@@ -80,19 +83,20 @@ class Leases:
         deadline, waiter = time.monotonic() + wait_ms / 1000, secrets.token_hex(8)
         terms = {"id": waiter, "ttl_ms": ttl_ms or 0, "idle_ms": IDLE_MS, "reason": reason}
         terms["present_ms"] = PRESENT_MS
-        while True:
-            left_ms = max(0, round((deadline - time.monotonic()) * 1000))
-            reply = await self._run("acquire", targets, holder, wait_ms=left_ms, **terms)
-            if "granted" in reply:
-                notes = {n["target"]["file"]: n for n in reply["hand_overs"]}
-                hand_overs = [HandOver(file=file, **note) for file, note in notes.items()]
-                return Granted(
-                    _lease(reply["granted"][0], reply), hand_overs, reply["has_memories"]
-                )
-            if not left_ms:
-                blocker = reply.get("blocker")
-                return Denied(_lease(blocker, reply) if blocker else None, reply.get("ahead"))
-            await self._redis.pop(keys.WAKE + waiter, 10, (reply["again_in"] + 2) / 1000)
+        try:
+            while True:
+                left_ms = max(0, round((deadline - time.monotonic()) * 1000))
+                reply = await self._run("acquire", targets, holder, wait_ms=left_ms, **terms)
+                if "granted" in reply or not left_ms:
+                    return _outcome(reply)
+                await self._redis.pop(keys.WAKE + waiter, 10, (reply["again_in"] + 2) / 1000)
+        except asyncio.CancelledError:
+            await asyncio.shield(self._withdraw(waiter, targets))  # The SDK cancels repeatedly.
+            raise
+
+    async def _withdraw(self, waiter: str, targets: Sequence[Target]) -> None:
+        with suppress(BrainError):  # Its place lapses in the end.
+            await self._run("withdraw", targets, id=waiter)
 
     async def release(
         self, targets: Sequence[Target], holder: Holder, token: int | None = None, note: str = ""
@@ -113,6 +117,15 @@ class Leases:
 
     async def leave(self, session: str, *, fixed_too: bool) -> None:
         await self._run("leave", [], session=session, fixed_too=fixed_too)
+
+
+def _outcome(reply: Json) -> Granted | Denied:
+    if "granted" not in reply:
+        blocker = reply.get("blocker")
+        return Denied(_lease(blocker, reply) if blocker else None, reply.get("ahead"))
+    notes = {note["target"]["file"]: note for note in reply["hand_overs"]}
+    hand_overs = [HandOver(file=file, **note) for file, note in notes.items()]
+    return Granted(_lease(reply["granted"][0], reply), hand_overs, reply["has_memories"])
 
 
 def _leases(reply: Json) -> list[Lease]:
