@@ -23,6 +23,7 @@ from brain.schemas.continuity import (
 from brain.schemas.errors import BrainError
 from brain.schemas.leases import Lease
 from brain.schemas.memory import Summary
+from brain.schemas.paths import FILE
 from brain.schemas.search import SEARCH, Search
 from brain.schemas.team import Event, Reaction
 from brain.schemas.tool import Caller
@@ -55,13 +56,16 @@ class Events:
         self.review_every = settings.limits.conversation_review_threshold
 
     async def react(self, caller: Caller, event: Event) -> Reaction:
+        # Edits and commits name files, also where none is there: `Makefile` is no folder.
+        caller = caller.model_copy(update={"seen": dict.fromkeys(event.paths, FILE) | caller.seen})
         team = await presence.team(self.bus.redis)
         own = gateways_of(event, caller, team)
         if own:
             caller = caller.as_teammate(own[0].name, own[0].session)
-        for session in {caller.session, *(teammate.session for teammate in own)}:
+        sessions = {caller.session, *(teammate.session for teammate in own)}
+        for session in sessions:
             await presence.touch(self.bus.redis, session, collects=False)
-        turn = _Turn(self, caller, event, {caller.session, *(teammate.session for teammate in own)})
+        turn = _Turn(self, caller, event, sessions)
         turn.live = {teammate.session for teammate in team}
         reaction: Reaction = await getattr(turn, event.kind)()
         return reaction
@@ -78,7 +82,8 @@ class _Turn:
         self.live: set[str] = set()
 
     async def start(self) -> Reaction:
-        await self._conversation.unmark("shown:", "file:", "full")  # Compaction has dropped them.
+        # Compaction has dropped them.
+        await self._conversation.unmark("shown:", "file:", "noted:", "full")
         return Reaction(context=await self._inject())
 
     async def prompt(self) -> Reaction:
@@ -116,9 +121,7 @@ class _Turn:
                 return _denial([outcome.lease])
         if self._event.config_changes:
             await self._save(buffer="\n".join(self._event.config_changes))
-        fresh = await self._conversation.first_time([f"file:{path}" for path in paths[:100]])
-        notes = await self._locks.notes(caller, [mark[5:] for mark in fresh]) if fresh else []
-        return Reaction(context=self._wrap(self._lines("file", notes)))
+        return Reaction(context=self._wrap(self._lines("file", await self._new_notes(paths[:100]))))
 
     async def commit(self) -> Reaction:
         targets = targets_of(self._caller, self._event.paths)
@@ -153,6 +156,16 @@ class _Turn:
         # By name alone, unless this agent's own gateway is known and another live one holds it.
         contested = lease.session in self.live and self._sessions & self.live
         return lease.locked_by == self._caller.holder_name() and not contested
+
+    async def _new_notes(self, paths: list[str]) -> list[Summary]:
+        """Records the files as edited. Notes that cannot be had now are shown at the next edit."""
+        marks = [f"{kind}:{path}" for kind in ("file", "noted") for path in paths]
+        fresh = [m for m in await self._conversation.first_time(marks) if m.startswith("noted:")]
+        try:
+            return await self._locks.notes(self._caller, [m[6:] for m in fresh]) if fresh else []
+        except BrainError:
+            await self._conversation.unmark(*fresh)
+            raise
 
     async def _inject(self, task: str | None = None) -> str:
         reply = await self._bus.ask(INJECT, Inject(task=task), self._caller, timeout_s=_WAIT_S)

@@ -41,6 +41,8 @@ def test_anothers_file_is_denied_until_its_holder_dies(brain, root):
         a.session = "after-clear"
         assert a.edit(path) == {}
     (a, b), _ = pairs
+    a.call("lock_acquire", filePath="docs/**/*.md")
+    assert denied(b.edit("docs/new.md")) and b.edit("docs/Makefile") == {}
     (root / "claude-code").mkdir()
     (root / "claude-code/app.py").write_text("x")
     git(root, "add", ".")
@@ -74,6 +76,10 @@ def test_a_session_from_start_to_end(brain, root, tmp_path):
     error = "Exit code 1\nError: read ECONNRESET (payment sandbox)"
     assert "VPN" in host.context("PostToolUseFailure", tool_name="Bash", tool_input={}, error=error)
 
+    edit = {"tool_name": "Write", "tool_input": {"file_path": ".env"}, "session_id": "one"}
+    with brain.paused("recall"):  # The notes are then still owed.
+        done = host.request("hook", host=host.kind, event=edit | {"hook_event_name": "PreToolUse"})
+    assert (done["status"], done["out"]) == (0, "")
     for number in range(7):
         (root / ".env").write_text(f"PORT={number}\nDB_PASSWORD={secret}\n")
         assert ("also set in the chart" in str(host.edit(".env"))) == (number == 0)
