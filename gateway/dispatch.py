@@ -87,7 +87,12 @@ class Dispatcher:
             call = new_call(scrubbed, caller)
             result = await self.bus.send(tool, call, self.bus.deadline_s(scrubbed))
         else:
-            result = (await self.handlers[tool.name](caller, scrubbed)).to_json()
+            try:
+                result = (await self.handlers[tool.name](caller, scrubbed)).to_json()
+            except Unavailable as error:
+                if tool.effect is Effect.READS:
+                    raise
+                raise Unavailable(f"{error} {tool.if_unanswered}") from error
         if tool is leases.LOCK_ACQUIRE and result["success"]:
             self._attendance.took_lease(caller)
         return result | {"notices": notices} if notices else result

@@ -9,6 +9,8 @@ from brain.bus import keys
 from brain.bus.client import Bus, new_call
 from brain.gateway.dispatch import Dispatcher
 from brain.schemas.catalogue import EVERY_TOOL
+from brain.schemas.errors import Unavailable
+from brain.schemas.leases import LOCK_FORCE_RELEASE, OnPath
 from brain.schemas.memory import GET, REMEMBER, SAVE_DECISION, ById, Remember, SaveDecision
 from brain.schemas.tool import Caller, Queue
 from brain.store.database import Database
@@ -63,6 +65,13 @@ async def test_a_job_from_arqs_own_enqueue_is_json_and_runs_without_a_ring(bus, 
     assert json.loads(await bus.redis.command("GET", job_key_prefix + call.id))["f"] == "remember"
     (reply,) = await bus.redis.pop(keys.replies("contract"), 1, 10)
     assert json.loads(reply)["result"]["success"]
+
+
+async def test_an_unanswered_lease_call_says_whether_to_repeat(unstarted, caller):
+    dispatcher = Dispatcher(unstarted.settings)
+    with pytest.raises(Unavailable, match=r"Redis is not answering.*not safe to repeat"):
+        await dispatcher.call(LOCK_FORCE_RELEASE, OnPath(file_path="a.py"), caller)
+    await dispatcher.close()
 
 
 async def test_no_key_is_left_without_an_expiry(bus, caller):
