@@ -7,6 +7,7 @@ from typing import Any
 
 from brain.bus import metrics
 from brain.bus.client import Bus, new_call
+from brain.bus.connection import allow_many_connections
 from brain.gateway.attendance import Attendance
 from brain.gateway.events import Events
 from brain.gateway.leases import LockTools
@@ -34,6 +35,7 @@ def _answers(
 
 class Dispatcher:
     def __init__(self, settings: Settings) -> None:
+        allow_many_connections()
         self.bus = bus = Bus(settings)
         self._meter = metrics.Meter(bus.redis)
         self._attendance = Attendance(bus, settings.max_calls_per_s)
@@ -85,7 +87,12 @@ class Dispatcher:
             call = new_call(scrubbed, caller)
             result = await self.bus.send(tool, call, self.bus.deadline_s(scrubbed))
         else:
-            result = (await self.handlers[tool.name](caller, scrubbed)).to_json()
+            try:
+                result = (await self.handlers[tool.name](caller, scrubbed)).to_json()
+            except Unavailable as error:
+                if tool.effect is Effect.READS:
+                    raise
+                raise Unavailable(f"{error} {tool.if_unanswered}") from error
         if tool is leases.LOCK_ACQUIRE and result["success"]:
             self._attendance.took_lease(caller)
         return result | {"notices": notices} if notices else result
