@@ -1,6 +1,6 @@
-"""Answers a host's handshake and tool list before the SDK, which takes a second, is imported.
+"""Answers a host's handshake and tool list before the rest of the gateway is imported.
 
-Some hosts give a server only 1.5 s for both. The SDK is then shown the same handshake.
+Some hosts give a server only 1.5 s for both. The SDK, if needed, is shown the same handshake.
 """
 
 import json
@@ -9,6 +9,7 @@ from queue import Empty, SimpleQueue
 
 from brain import __version__
 from brain.gateway.listing import INSTRUCTIONS, NAME, listing
+from brain.schemas.fields import Json
 
 REPLAYED = "replayed handshake"
 """The id of a request whose reply the host has had already."""
@@ -19,6 +20,10 @@ _SERVER = {
     "instructions": INSTRUCTIONS,
 }
 _PATIENCE_S = 0.3
+
+
+def reply(asked: object, result: Json) -> str:
+    return json.dumps({"jsonrpc": "2.0", "id": asked, "result": result})
 
 
 def greet(lines: SimpleQueue[bytes], write: Callable[[str], None]) -> list[bytes]:
@@ -42,13 +47,12 @@ def greet(lines: SimpleQueue[bytes], write: Callable[[str], None]) -> list[bytes
                     "clientInfo": {"name": str(), "version": str()},
                 },
             } if revision in _REVISIONS and not replay:
-                result = {"protocolVersion": revision, **_SERVER}
-                write(json.dumps({"jsonrpc": "2.0", "id": asked, "result": result}))
+                write(reply(asked, {"protocolVersion": revision, **_SERVER}))
                 replay.append(json.dumps(message | {"id": REPLAYED}).encode())
             case {"method": "notifications/initialized"}:
                 replay.append(line)
             case {"method": "tools/list", "id": asked} if replay:
-                write(json.dumps({"jsonrpc": "2.0", "id": asked, "result": {"tools": listing()}}))
+                write(reply(asked, {"tools": listing()}))
                 return replay
             case _:
                 return [*replay, line]

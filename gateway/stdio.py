@@ -1,7 +1,7 @@
 """MCP over standard input and output.
 
 The SDK's own transport answers a lone surrogate with a bare "Parse error", where an agent needs
-to hear which argument holds it. After a greeting, tool calls are answered here too: the SDK would
+to hear which argument holds it. After a greeting, tools are listed and called here: the SDK would
 add a third to the time of a lease. It is loaded when anything else is asked.
 """
 
@@ -12,8 +12,8 @@ import re
 from typing import Any
 
 from brain.gateway.client import Client
-from brain.gateway.greeting import REPLAYED
-from brain.gateway.listing import tool_result
+from brain.gateway.greeting import REPLAYED, reply
+from brain.gateway.listing import listing, tool_result
 from brain.gateway.wire import Wire
 from brain.schemas.catalogue import tool_named
 from brain.schemas.errors import BrainError
@@ -69,6 +69,8 @@ class _Session:
                 "params": {"name": str(name), **more},
             } if self._greeted and isinstance(arguments := more.get("arguments") or {}, dict):
                 self._calls[asked] = asyncio.create_task(self._call(asked, name, arguments))
+            case {"method": "tools/list", "id": asked} if self._greeted:
+                self._wire.write(reply(asked, {"tools": listing()}))
             case {
                 "method": "notifications/cancelled",
                 "params": {"requestId": int() | str() as asked},
@@ -94,7 +96,7 @@ class _Session:
             log_failure(name, error)
             result = tool_result(BrainError(f"The gateway failed with {type(error).__name__}."))
         self._calls.pop(asked, None)
-        self._wire.write(json.dumps({"jsonrpc": "2.0", "id": asked, "result": result}))
+        self._wire.write(reply(asked, result))
 
 
 def _meet_host(client: Client, params: Any) -> None:

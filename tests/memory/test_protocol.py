@@ -63,10 +63,6 @@ def test_lists_arrive_in_any_form(shared_agent):
         assert shared_agent.call("get", id=stored)["tags"] == expected
 
 
-def test_the_early_tool_list_is_the_sdks(agent):
-    assert agent.request("tools/list") == agent.request("tools/list")
-
-
 def test_schemas_are_plain_objects_and_small(shared_agent):
     tools = shared_agent.request("tools/list")["tools"]
     for tool in tools:
@@ -142,6 +138,8 @@ def test_a_result_is_the_same_with_and_without_the_sdk(brain, project):
     direct, through_sdk = brain.agent(project), brain.agent(project, greet=False)
     through_sdk.request("ping")
     through_sdk.greet()
+    for _ in ("with the greeting", "later"):
+        assert direct.request("tools/list") == through_sdk.request("tools/list")
     for call in (
         {"name": "brain_list"},
         {"name": "brain_get", "arguments": {"id": "没有"}, "_meta": {"progressToken": 1}},
