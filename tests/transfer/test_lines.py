@@ -9,9 +9,11 @@ def write_lines(path, *lines):
     return path
 
 
-def test_plain_lines_keep_their_facts_and_each_fault_is_placed(agent, cli, tmp_path):
+def test_plain_lines_keep_their_facts_and_each_fault_is_placed(brain, cli, tmp_path):
+    agent = brain.agent(cli.project, cwd=tmp_path)
     old = agent.remember("The port is 80.")
     dated = {"createdAt": "March 4, 2025 9:30 PM", "priority": 7, "author": "lin", "tags": "a, b"}
+    (tmp_path / "ports.py").write_text("PORT = 443")
     path = write_lines(
         tmp_path / "facts.data",
         "{broken",
@@ -19,7 +21,7 @@ def test_plain_lines_keep_their_facts_and_each_fault_is_placed(agent, cli, tmp_p
         "",
         {"content": "Which day?", "createdAt": "03/04/2025"},
         {"content": "Unknown key.", "colour": "red"},
-        {"content": "The port is 443.", "supersedes": old},
+        {"content": "The port is 443.", "supersedes": old, "files": "./ports.py"},
         {"content": "Corrects nothing.", "supersedes": "m-none"},
         {"content": wrap(["injected"], "en")},
         {"content": "nul \0"},
@@ -38,7 +40,10 @@ def test_plain_lines_keep_their_facts_and_each_fault_is_placed(agent, cli, tmp_p
     kept = agent.call("get", id=agent.found("Dated", "recall")[0])
     assert (kept["priority"], kept["author"], kept["tags"]) == (1, "lin", ["a", "b"])
     assert kept["createdAt"] == "2025-03-04T21:30:00Z"
-    assert agent.call("get", id=old)["supersededBy"]
+    tied = agent.call("get", id=old)["supersededBy"]
+    assert "stale" not in agent.call("get", id=tied)
+    (tmp_path / "ports.py").write_text("PORT = 8443")
+    assert agent.call("get", id=tied)["stale"]
 
     agent.remember("Replaced.", supersedes=kept["id"])
     before = cli.state()

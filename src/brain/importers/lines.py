@@ -84,9 +84,11 @@ def _remembered(place: str, given: Any, path: Path, workspace: Workspace) -> Ite
     if request.area == "session":
         yield Skipped(place, "A `session` memory lasts only as long as its session.", faulty=False)
         return
+    files = list(dict.fromkeys(map(workspace.name, request.files)))
     settled = {
         "tags": list(dict.fromkeys(request.tags)),
-        "files": list(dict.fromkeys(map(workspace.name, request.files))),
+        "files": files,
+        "fileHashes": workspace.look(files, contents=True),
         "session": request.session or f"import-{digest(path.name)}",
     }
     yield Found(place, checked(MemoryLine, dict(request) | settled))
