@@ -15,6 +15,7 @@ CALL = Call(id="c", at=NOW, caller=Caller(project="p", agent="a", session="s"), 
 SPELLINGS = [
     *("%Y-%m-%dT%H:%M:%S%z", "%Y/%m/%d %H:%M:%S %z", "%Y年%m月%d日 %H:%M:%S%z"),
     *("%a, %d %b %Y %H:%M:%S %z", "%B %d, %Y %I:%M:%S %p %z", "%Y%m%dT%H%M%S%z"),
+    *("%a %b %d %H:%M:%S %Y %z", "%a %b %d %Y %H:%M:%S GMT%z (Some Standard Time)"),
 ]
 
 
@@ -24,7 +25,16 @@ def test_each_spelling_of_a_time_means_that_time(seconds, quarters, spelling):
     assert datetime.fromisoformat(in_iso(moment.strftime(spelling))) == moment
 
 
-@pytest.mark.parametrize("text", ["01/02/2026", "2026-02-30", "soon", "2026-03-01 09:00 CST"])
+@pytest.mark.parametrize(
+    "text", ["2026-03-01 08:00 UTC+8", "2026-03-01 05:30 GMT+5:30", "Sun Mar  1 00:00:00 UTC 2026"]
+)
+def test_a_zone_may_be_named_and_its_hour_short(text):
+    assert datetime.fromisoformat(in_iso(text)) == NOW
+
+
+@pytest.mark.parametrize(
+    "text", ["01/02/2026", "2026-02-30", "soon", "2026-03-01 09:00 CST", "2026-03-01 13:00 am"]
+)
 def test_a_doubtful_date_is_refused(text):
     with pytest.raises(ValueError, match="like 2026-03-01"):
         in_iso(text)

@@ -26,15 +26,17 @@ _DATES = (
 _TIME = (
     r"(?:(?:t|,? (?:at )?|(?<=日))(?P<hour>\d\d?):?(?P<minute>\d\d)"
     r"(?::?(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)?)?"
+    r" ?(?:z|utc|gmt)?(?P<offset>[-+]\d\d?(?::?\d\d)?)?(?:(?<=\d{4}) \([^)]*\))?)?"
 )
+_YEAR_AFTER_TIME = re.compile(r" (\d\d:\d\d:\d\d(?: utc| gmt)?) (\d{4})\b")
+"""As `date` and git write it."""
 
 
 def in_iso(value: Any) -> Any:
     """Raises ValueError for what could mean two days. Numbers pass, as time since 1970."""
     if not isinstance(value, str) or re.fullmatch(r"\d+|\d{9,}\.\d+", value):
         return value
-    text = " ".join(value.lower().split())
+    text = _YEAR_AFTER_TIME.sub(r" \2 \1", " ".join(value.lower().split()))
     if found := next(filter(None, (re.fullmatch(date + _TIME, text) for date in _DATES)), None):
         parts = found.groupdict()
         if "either" in parts:
@@ -55,10 +57,13 @@ def _assembled(parts: dict[str, Any]) -> datetime:
     month = int(parts["month"]) if parts["month"].isdigit() else _MONTHS[parts["month"]]
     hour = int(parts["hour"] or 0)
     if parts["half"]:
+        if hour > 12 and parts["half"] == "am":
+            raise ValueError
         hour = hour % 12 + 12 * (parts["half"] == "pm")
+    offset = re.sub(r"^([-+])(\d(:?\d\d)?)$", r"\g<1>0\2", parts["offset"] or "Z")
     return datetime.fromisoformat(
         f"{parts['year']}-{month:02}-{int(parts['day']):02}T{hour:02}:{parts['minute'] or '00'}:"
-        f"{parts['second'] or '00'}{parts['offset'] or 'Z'}"
+        f"{parts['second'] or '00'}{offset}"
     )
 
 
