@@ -18,6 +18,8 @@ def test_a_changed_note_supersedes_its_old_parts(agent, cli, tmp_path):
     note = root / "AGENTS.md"
     note.write_text(GUIDE)
     (root / "CLAUDE.md").symlink_to(note)
+    (installed := root / "venv/lib/site-packages").mkdir(parents=True)
+    (installed / "LICENSE.txt").write_text("Somebody else's.")
     assert cli.take(root)["counts"] == {"memories": {"added": 3}}
     agent.until_embedded()
     assert agent.found("how is it compiled", "semantic_recall")

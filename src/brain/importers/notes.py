@@ -21,6 +21,7 @@ from brain.schemas.transfer import MAX_BATCH, MemoryLine, NotePiece
 from brain.workspace.files import Workspace
 
 SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".txt", ".text")
+_INSTALLED = ("node_modules", "site-packages")
 _PART_CHARS = 20_000
 _CLAUDE_KINDS: dict[str, Json] = {
     "user": {"area": "persona"},
@@ -46,7 +47,7 @@ class _Front(Model):
 def files_in(folder: Path) -> Iterator[Path]:
     """In order of name, without what is hidden or installed."""
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(f for f in folders if not f.startswith(".") and f != "node_modules")
+        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in _INSTALLED)
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
