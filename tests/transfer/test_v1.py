@@ -3,6 +3,8 @@ import tomllib
 
 import pytest
 
+from brain.importers.v1 import pages
+
 SNAPSHOT = """# 最后更新时间：2026-03-05 08:00:00 CST
 ## 📌 用户信息
 - Runs a bike shop
@@ -82,6 +84,7 @@ def workspace(tmp_path, project):
         + CHECKPOINT.format("aa", "✅ 完成")
         + CHECKPOINT.format("bb", "⏳ 进行中")
         + "## Later\nSweep",
+        "MEMORY.md": "Not v1's own.",
         "memory/2026-03-02.md": "Punctures peak in autumn.",
         "memory/SNAPSHOT/copy.json": {"limits": {"max_retries": 9}},
         "skills/私人胶囊/CAP-0301-101010.md": CAPSULE,
@@ -96,7 +99,8 @@ def test_a_workspace_comes_in_whole_and_once(agent, cli, workspace):
     counts = {"memories": 3, "decisions": 3, "capsules": 1, "sessions": 3, "entries": 5, "tasks": 1}
     first = cli.take(workspace)
     assert first["counts"] == {kind: {"added": number} for kind, number in counts.items()}
-    assert [skipped["faulty"] for skipped in first["skipped"]] == [False] * 3
+    assert [skipped["faulty"] for skipped in first["skipped"]] == [False] * 4
+    assert first["skipped"][-1]["place"] == str(workspace / "MEMORY.md")
     assert cli.take(workspace)["counts"] == {kind: {"present": n} for kind, n in counts.items()}
     records = {record["id"]: record for record in cli.own_records()}
     lesson, card, idea = (records[f"{cli.project}-{number}"] for number in "123")
@@ -116,6 +120,14 @@ def test_a_workspace_comes_in_whole_and_once(agent, cli, workspace):
     assert [checkpoint["text"] for checkpoint in snapshot["checkpoints"]] == ["Step bb"]
     assert [e["text"] for e in snapshot["buffer"]] == ["Ask", "- [ ] Call the bank", "Later\nSweep"]
     assert (records["盘点"]["status"], records["盘点"]["attempts"]) == ("in_progress", 0)
+
+
+def test_a_snapshot_whose_time_was_left_blank_keeps_its_first_section(tmp_path):
+    (path := tmp_path / "SNAPSHOT.md").write_text(
+        SNAPSHOT.replace("2026-03-05 08:00:00 CST", "", 1)
+    )
+    *_, found = pages.snapshot("here", path)
+    assert found.record.user_info == "Runs a bike shop"
 
 
 def test_lancedb_needs_its_backup_and_a_late_decision_makes_no_double(agent, cli, workspace):

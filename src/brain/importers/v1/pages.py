@@ -27,7 +27,7 @@ _OPENERS = {
     "pendingTodos": "📝.*待办|^#.*(待办|todo)",
     "underWay": r"^#+\s*进行中",
 }
-_UPDATED = re.compile(r"^#*\s*最后更新时间[：:]\s*(.*?)\s*$", re.MULTILINE)
+_UPDATED = re.compile(r"^#*\s*最后更新时间[：:](.*)", re.MULTILINE)
 _MARKED = re.compile(r"\*\*🔸 进行中\*\*:\s*(.*?)(?:\s*\[[^]]*\])?")
 _CHECKPOINT = re.compile(
     r"^<!--\s*PRE-CHECKPOINT\s+(?P<id>\S+)\s*\|\s*(?P<at>[^\n]*?)\s*-->\s*(?:## 🔸[^\n]*)?"
@@ -59,8 +59,8 @@ def _time(text: str) -> datetime:
 
 def snapshot(place: str, path: Path) -> Iterator[Item]:
     text = read_text(path)
-    updated = _UPDATED.search(text)
-    at = _time(updated[1]) if updated and updated[1] else modified_at(path)
+    updated = found[1].strip() if (found := _UPDATED.search(text)) else ""
+    at = _time(updated) if updated else modified_at(path)
     parts, loose = _snapshot_parts(_UPDATED.sub("", text))
     for line in parts.pop("underWay"):
         task = marked[1] if (marked := _MARKED.fullmatch(line)) else line

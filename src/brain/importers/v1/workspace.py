@@ -50,6 +50,8 @@ def whole(root: Path, memory: Path, workspace: Workspace) -> Iterator[Item]:
     paths.sort(key=lambda path: path.name != _STORE)  # Its records have the use counts.
     reader = Reader(workspace)
     yield from reader.read([*paths, *configs[:1]])
+    for note in sorted(root.glob("*.md")) if root != memory else ():
+        yield Skipped(str(note), "It is outside `memory/`. Import it by its name.", faulty=False)
     if (memory / _LANCEDB).is_dir() and not reader.saw_backup:
         yield Skipped(
             str(memory / _LANCEDB),
