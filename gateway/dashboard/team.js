@@ -1,6 +1,7 @@
 // The Team view: agents, leases, tasks and recent activity.
 
 import { call, poll } from "./api.js";
+import { openMemory } from "./detail.js";
 import { ask, toast } from "./dialogs.js";
 import { button, fill, h } from "./dom.js";
 import { clock, count, duration, moment } from "./format.js";
@@ -16,11 +17,13 @@ const DEEDS = {
   record_outcome: "recorded an outcome",
   plan: "made a plan",
   cleanup: "cleaned up snapshots",
+  import_records: "imported records",
   retry: "retried jobs",
   lock_acquire: "leased",
   lock_release: "released a lease",
   lock_force_release: "force-released a lease",
 };
+const STORES_A_MEMORY = ["remember", "save_decision", "record_outcome"];
 
 export function team(root, live, signal) {
   let tasks = {};
@@ -98,10 +101,12 @@ function taskBoard({ value, error }, now) {
 
 function activity({ activity, now }, board) {
   const titles = new Map(board && [...board.tasks, ...board.finished].map((task) => [task.taskId, task.title]));
-  const about = (subject) => h("div.subject", titles.get(subject) ?? h("code", subject));
+  const link = (id, at) => button(h("code", id), `open ${id} ${at}`, () => openMemory(id, () => {}), "text");
+  const about = (subject, tool, at) =>
+    h("div.subject", STORES_A_MEMORY.includes(tool) ? link(subject, at) : (titles.get(subject) ?? h("code", subject)));
   const line = ({ agent, tool, subject, success, at }) => {
     const deed = success ? (DEEDS[tool] ?? tool) : [badge("refused", "warn"), " ", tool];
-    return h("li", h("div", h("b", agent), " ", deed, subject && about(subject)), h("span.muted", when(at, now)));
+    return h("li", h("div", h("b", agent), " ", deed, subject && about(subject, tool, at)), h("span.muted", when(at, now)));
   };
   // Each gateway reports once a second, so events arrive a little out of order.
   const newestFirst = activity.toSorted((a, b) => b.at - a.at);

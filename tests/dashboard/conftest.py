@@ -1,4 +1,5 @@
 import os
+import secrets
 import shutil
 import signal
 import subprocess
@@ -8,7 +9,10 @@ from urllib.parse import parse_qs, urlencode
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from brain.bus import grants, keys
+from brain.schemas.access import Grant, Verified
 from tests.harness import BRAIN
+from tests.servers import redis_of
 
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
@@ -23,6 +27,15 @@ class Served:
 
     def address(self, project, key=None):
         return f"{self.url}/#{urlencode({'key': key or self.key, 'project': project})}"
+
+
+def token_for(brain, role, *projects):
+    """Only in Redis's copy: after `brain token create` the shared stack would need tokens."""
+    token, grant = secrets.token_hex(16), Grant(name="guest", role=role, projects=[*projects])
+    with redis_of(brain) as redis:
+        copy = Verified(grant=grant, in_use=True).model_dump_json()
+        redis.set(keys.GRANT + grants.hashed(token), copy, ex=60)
+    return token
 
 
 @contextmanager

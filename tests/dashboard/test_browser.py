@@ -1,6 +1,5 @@
 import json
 import re
-import secrets
 import stat
 import threading
 from datetime import UTC, datetime
@@ -9,10 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from brain.bus import grants, keys
-from brain.schemas.access import Grant, Verified
+from brain.bus import keys
 from brain.schemas.tool import Call, Caller
-from tests.dashboard.conftest import dashboard_of
+from tests.dashboard.conftest import dashboard_of, token_for
 from tests.harness import Brain, eventually
 from tests.servers import redis_of
 
@@ -39,15 +37,6 @@ def region(page, name):
 
 def press(within, name):
     within.get_by_role("button", name=name).click()
-
-
-def token_for(brain, role, *projects):
-    """Only in Redis's copy: after `brain token create` the shared stack would need tokens."""
-    token, grant = secrets.token_hex(16), Grant(name="guest", role=role, projects=[*projects])
-    with redis_of(brain) as redis:
-        copy = Verified(grant=grant, in_use=True).model_dump_json()
-        redis.set(keys.GRANT + grants.hashed(token), copy, ex=60)
-    return token
 
 
 def test_without_a_credential_there_is_only_a_form(page, served):
@@ -105,7 +94,11 @@ def test_team_shows_the_work_and_force_release_asks_first(page, agent, visit):
     agent.call("lock_acquire", filePath="src/cart.ts", reason="Rounding totals")
     first = agent.call("task_update", title="Round totals", claim=True)["taskId"]
     agent.call("task_update", title="Ship the cart", dependsOn=[first])
+    noted = agent.remember("Totals are in cents.")
     visit("Team")
+    press(region(page, "Recent activity"), noted)
+    expect(page.get_by_role("dialog")).to_contain_text("Totals are in cents.")
+    press(page, "Close")
     expect(region(page, "Connected")).to_contain_text("first")
     expect(region(page, "In progress")).to_contain_text("Round totals")
     expect(region(page, "Pending")).to_contain_text("blocked by Round totals")
