@@ -23,13 +23,16 @@ from brain.workspace.files import Workspace
 _PROGRESS_GAP_S = 1
 
 
+def _records(number: int) -> str:
+    return f"{number:,} record{'s' * (number != 1)}"
+
+
 class _Progress:
-    def __init__(self, verb: str) -> None:
-        self._verb, self._said_at = verb, 0.0
+    _said_at = 0.0
 
     def __call__(self, done: int) -> None:
         if time.monotonic() - self._said_at > _PROGRESS_GAP_S:
-            say(f"{self._verb} {done:,} records...")
+            say(f"Read {_records(done)}...")
             self._said_at = time.monotonic()
 
 
@@ -71,15 +74,16 @@ async def _import(path: Path, dry_run: bool, as_json: bool) -> Json:
             )
 
     async with connected(settings) as client:
-        here, progress = client.caller.project, _Progress("Checked" if dry_run else "Imported")
-        sender = Sender(client, dry_run=dry_run, on_skip=skip, on_progress=progress)
+        here = client.caller.project
+        sender = Sender(client, dry_run=dry_run, on_skip=skip, on_progress=_Progress())
         await sender.send(source.items)
     total, notices = sender.total, list(sender.notices)
     added = add_settings(settings.home, sender.settings, dry_run=dry_run) if sender.settings else 0
     total.count("settings", "added", added)
     total.count("settings", "present", len(sender.settings) - added)
     if added:
-        notices.append(f"Settings go to {settings.home.config}, and apply after `brain down`.")
+        effect = "The gateway has its own: copy them there" if settings.url else "Run `brain down`"
+        notices.append(f"Settings go to {settings.home.config}. {effect} to apply them.")
     if elsewhere := [project for project in sender.projects if project != here]:
         notices.append(f"Records go back to the projects they came from: {', '.join(elsewhere)}.")
     return report | {"success": not report["faulty"], "counts": total.counts, "notices": notices}
@@ -122,6 +126,6 @@ def export(file: Path | None, form: str | None, all_projects: bool) -> None:
     async def write() -> int:
         async with connected(load_settings()) as client:
             with exporting.output(file) as out:
-                return await exporting.write(client, out, style, all_projects, _Progress("Read"))
+                return await exporting.write(client, out, style, all_projects, _Progress())
 
-    say(f"Exported {run(write()):,} records{f' to {file}' if file else ''}.")
+    say(f"Exported {_records(run(write()))}{f' to {file}' if file else ''}.")

@@ -7,7 +7,7 @@ from contextlib import closing
 from brain.core.notes import digest
 from brain.gateway.client import Client
 from brain.importers.found import Found, Item, Setting, Skipped
-from brain.schemas.errors import Invalid
+from brain.schemas.errors import Forbidden, Invalid
 from brain.schemas.fields import MAX_REQUEST_BYTES, Json, compact
 from brain.schemas.transfer import (
     IMPORT_RECORDS,
@@ -93,7 +93,11 @@ class Sender:
         arguments = {"records": [body for _, body in batch], "dryRun": self._dry_run}
         try:
             answer = await self._client.call(IMPORT_RECORDS, arguments)
-        except Invalid as error:
+        except (Invalid, Forbidden) as error:
+            # A token for some projects may import all but their global memories.
+            shares = any(body.get("scope") == "global" for _, body in batch)
+            if isinstance(error, Forbidden) and not shares:
+                raise
             answer = error.to_json()
         self.notices |= dict.fromkeys(answer.get("notices", ()))
         if answer["success"]:
