@@ -72,7 +72,7 @@ class Dispatcher:
         finally:
             if tool.name not in _UNCOUNTED:
                 self._meter.count(tool.name, outcome, 1000 * (time.perf_counter() - started))
-        if tool.effect is not Effect.READS:
+        if tool.effect is not Effect.READS and not getattr(request, "dry_run", False):
             self._meter.note(caller.project, _activity(tool, caller, result))
         return result
 

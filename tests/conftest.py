@@ -11,6 +11,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The files that start stacks of their own go first, so that no long one is left to the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("stack", "team"))
+
+
 @pytest.fixture(scope="session")
 def stack():
     """One embedded stack for every test that does it no harm."""

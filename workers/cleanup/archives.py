@@ -1,11 +1,11 @@
 """Moves old sessions out of the database, into files that `brain import` restores."""
 
 import asyncio
-import os
 import secrets
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from brain.drafts import replacing
 from brain.schemas.continuity import CleanedUp, Cleanup
 from brain.schemas.errors import Misconfigured
 from brain.schemas.records import Archive
@@ -73,14 +73,10 @@ class Archiver:
 
 
 def _write(path: Path, archive: Archive) -> None:
-    draft = path.with_suffix(".partial")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(archive.model_dump_json(indent=1))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with replacing(path) as file:
+            file.write(archive.model_dump_json(indent=1).encode())
     except OSError as error:
         raise Misconfigured(
             f"Cannot write {path}: {error.strerror}. Nothing was removed."

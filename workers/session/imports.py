@@ -88,13 +88,13 @@ class _Plan:
                     self.reply.count("entries", await self._entry(record))
                 case TaskLine():
                     self.reply.count("tasks", await self._task(record))
+        shared = await memories.by_ids(self._db, GLOBAL, [old for old, _, _ in self._superseded])
+        if shared or any(memory.project == GLOBAL for memory in self._added):
+            self._call.caller.check_may_share()
         return self
 
     async def save(self) -> Imported:
         db, project = self._db, self._project
-        shared = await memories.by_ids(db, GLOBAL, [old for old, _, _ in self._superseded])
-        if shared or any(memory.project == GLOBAL for memory in self._added):
-            self._call.caller.check_may_share()
         await transfer.supersede(db, self._superseded)  # First: a topic has one decision in force.
         for scope in self.scopes:
             await memories.add(db, scope, [m for m in self._added if m.project == scope])

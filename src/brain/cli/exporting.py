@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from brain.cli.running import say
+from brain.drafts import replacing
 from brain.gateway.client import Client
 from brain.schemas.errors import Invalid
 from brain.schemas.fields import Json, compact
@@ -81,19 +82,7 @@ def output(file: Path | None) -> Iterator[BinaryIO]:
         return
     try:
         is_stream = file.exists() and not file.is_file()
-        with file.open("wb") if is_stream else _replacing(file.resolve()) as out:
+        with file.open("wb") if is_stream else replacing(file, 0o600) as out:
             yield out
     except OSError as error:
         raise Invalid(f"Cannot write {file}: {error.strerror}.") from error
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[BinaryIO]:
-    draft = file.with_name(f"{file.name}.partial")
-    draft.touch(mode=0o600)
-    try:
-        with draft.open("wb") as out:
-            yield out
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

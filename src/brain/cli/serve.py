@@ -59,7 +59,7 @@ async def _serve(settings: Settings, host: str, port: int, tls: dict[str, str | 
             f"or with the content of dashboard.key in {settings.home.path}."
         )
         if private:
-            say("Until a token is made, every user of this machine can call it.")
+            say("While no token has been made, every user of this machine can call it.")
         served = app.build(settings, "loopback" if private else "network", owner_key(settings.home))
         await run_server(served, listener, **tls)
 

@@ -1,14 +1,13 @@
 """Changes to files. All are worked out and checked before the first is made."""
 
 import os
-import stat
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from brain.drafts import replacing
 from brain.schemas.errors import Misconfigured, Unavailable
 
 
@@ -81,21 +80,6 @@ def blaming(path: Path) -> Iterator[None]:
 
 
 def replace(path: Path, content: bytes, mode: int | None) -> None:
-    """Writes atomically, through a symbolic link rather than over it."""
-    target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            if target.exists():
-                old = target.stat()
-                mode = mode or stat.S_IMODE(old.st_mode)
-                with suppress(PermissionError):  # Only root may give a file away.
-                    os.fchown(descriptor, old.st_uid, old.st_gid)
-            os.fchmod(descriptor, 0o600 if mode is None else mode)
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        Path(temporary).replace(target)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path, mode) as file:
+        file.write(content)

@@ -1,10 +1,10 @@
 """Adds imported settings to `config.toml`. What the user has set there stays."""
 
-import shutil
 from collections.abc import Sequence
 
 import tomlkit
 
+from brain.drafts import replacing
 from brain.importers.found import Setting
 from brain.schemas.errors import Misconfigured
 from brain.settings.home import Home
@@ -24,13 +24,9 @@ def add_settings(home: Home, settings: Sequence[Setting], *, dry_run: bool) -> i
             added += 1
     if added and not dry_run:
         home.create()
-        draft = path.with_suffix(".partial")
         try:
-            draft.touch(mode=0o600)
-            draft.write_text(tomlkit.dumps(document), encoding="utf-8")
-            if path.exists():
-                shutil.copymode(path, draft)
-            draft.replace(path)
+            with replacing(path) as file:
+                file.write(tomlkit.dumps(document).encode())
         except OSError as error:
             raise Misconfigured(
                 f"Cannot write {path}: {error.strerror}. Only the settings are not imported."

@@ -1,7 +1,6 @@
 """What the supervisor writes down for other processes, and for its successor."""
 
 import hashlib
-import os
 import signal
 from typing import Literal
 
@@ -9,6 +8,7 @@ import psutil
 from pydantic import BaseModel, ValidationError
 
 from brain import __version__
+from brain.drafts import replacing
 from brain.settings.home import Home
 from brain.settings.model import Settings
 from brain.settings.sources import OF_THE_CALLER
@@ -55,9 +55,8 @@ class State(BaseModel):
             return None
 
     def write(self, home: Home) -> None:
-        draft = home.state.with_suffix(f".{os.getpid()}")
-        draft.write_text(self.model_dump_json(), encoding="utf-8")
-        draft.replace(home.state)
+        with replacing(home.state) as file:
+            file.write(self.model_dump_json().encode())
 
     def stop_processes(self) -> None:
         """Workers first, so that they can finish what they have taken."""
