@@ -75,7 +75,8 @@ class Client:
         reply = json.loads(result["content"][0]["text"])
         if not (reply.get("success", True) or may_refuse):
             raise Failed(reply)
-        self._run.degraded += bool(reply.get("degraded"))
+        if reply.get("degraded"):
+            self._run.degraded[reply.get("fusion_note", "").partition(".")[0]] += 1
         return reply
 
     async def search(self):
@@ -105,7 +106,7 @@ class Run:
     def __init__(self, brain):
         self._brain, self.filler = brain, Filler(brain, [ENGINEERING])
         self.questions = texts([ENGINEERING], "questions")
-        self.times_ms, self.errors, self.degraded = defaultdict(list), Counter(), 0
+        self.times_ms, self.errors, self.degraded = defaultdict(list), Counter(), Counter()
         self.samples = []
 
     async def _tokens(self, count):

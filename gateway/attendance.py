@@ -1,6 +1,7 @@
 """Keeps track of sessions: that they are alive and active, and what they have to be told."""
 
 from collections import OrderedDict
+from typing import Any
 
 from brain.bus import presence
 from brain.bus.client import Bus, new_call
@@ -41,26 +42,28 @@ class Attendance:
         await self._bus.enqueue(END_SESSION, new_call(EndSession(), caller), 600)
         return Done()
 
-    async def touch(self, caller: Caller, *, leasing: bool) -> list[str]:
-        """Count a call, and return the caller's notices."""
+    async def touch(self, caller: Caller, notices: list[str], *, leasing: bool) -> None:
+        """Count a call. The caller's notices are in `notices` by the time it has been answered."""
         session = caller.session
-        if session == self._empty_handed and not (
-            caller.token or leasing or session in self._holders
-        ):
-            return []
-        over, epoch, notices = await presence.touch(
-            self._redis, session, token=caller.token, rate=self._max_calls_per_s
-        )
-        if over:
-            raise Overloaded(
-                f"This token is over its limit of {self._max_calls_per_s} calls a second. "
-                "Nothing was changed; try again in a second."
-            )
-        if self._holders.get(session, epoch) != epoch:
-            del self._holders[session]
-            notices.append(_WIPED)
-        self._epoch = epoch
-        return notices
+        command = presence.touching(session, token=caller.token, rate=self._max_calls_per_s)
+
+        def receive(reply: list[Any]) -> None:
+            touched = presence.Touched.of(reply)
+            if touched.over_rate:
+                raise Overloaded(
+                    f"This token is over its limit of {self._max_calls_per_s} calls a second. "
+                    "Nothing was changed; try again in a second."
+                )
+            notices.extend(touched.notices)
+            if self._holders.get(session, touched.epoch) != touched.epoch:
+                del self._holders[session]
+                notices.append(_WIPED)
+            self._epoch = touched.epoch
+
+        if caller.token:  # Its rate has to be known before the call is made.
+            receive(await self._redis.command(*command))
+        elif leasing or session != self._empty_handed or session in self._holders:
+            self._redis.send_with_next(command, receive)
 
     def took_lease(self, caller: Caller) -> None:
         self._holders[caller.session] = self._epoch

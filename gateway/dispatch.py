@@ -82,7 +82,7 @@ class Dispatcher:
             return {"success": False, "error": _ECHO}
         if tool.name in TOOLS or (caller.token and tool.queue):
             with suppress(Unavailable):  # The call itself rides out a restart, or names the fault.
-                notices += await self._attendance.touch(caller, leasing=tool is leases.LOCK_ACQUIRE)
+                await self._attendance.touch(caller, notices, leasing=tool is leases.LOCK_ACQUIRE)
         if tool.queue:
             call = new_call(scrubbed, caller)
             result = await self.bus.send(tool, call, self.bus.deadline_s(scrubbed))

@@ -63,8 +63,7 @@ class Events:
         if own:
             caller = caller.as_teammate(own[0].name, own[0].session)
         sessions = {caller.session, *(teammate.session for teammate in own)}
-        for session in sessions:
-            await presence.touch(self.bus.redis, session, collects=False)
+        await self.bus.redis.pipeline(*(presence.touching(s, collects=False) for s in sessions))
         turn = _Turn(self, caller, event, sessions)
         turn.live = {teammate.session for teammate in team}
         reaction: Reaction = await getattr(turn, event.kind)()

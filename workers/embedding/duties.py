@@ -11,7 +11,7 @@ from brain.workers.embedding.shelf import Shelf
 
 def build(services: Services) -> Duties:
     shelf = Shelf(services)
-    queries = Queries(shelf)
+    queries = Queries(shelf, services.settings.embedding_threads)
     backlog = Backlog(services, shelf, queries.none_waiting)
 
     async def background(worker: BellWorker) -> None:

@@ -6,6 +6,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from brain.core.vectors import Vector, to_text
 from brain.schemas.embedding import Embed, Embedded, Rerank, Reranked
@@ -16,10 +17,10 @@ _CACHED = 2048
 
 
 class Queries:
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: Shelf, threads: int) -> None:
         self._shelf = shelf
-        # Threads keep the loop free to renew its holds. Two, so that a rerank delays no query.
-        self._embedding, self._reranking = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        # Threads keep the loop free to renew its holds. A rerank must delay no query.
+        self._embedding, self._reranking = ThreadPoolExecutor(threads), ThreadPoolExecutor(1)
         self._cache: OrderedDict[bytes, str] = OrderedDict()
         self._waiting = 0
         self.none_waiting = threading.Event()
@@ -32,9 +33,11 @@ class Queries:
         key = hashlib.sha256(f"{model.id}\0{prompt}\0{request.text}".encode()).digest()
         vector = self._cache.pop(key, None)
         if vector is None:
-            rows = await self._run(
-                self._embedding, lambda: loaded.runtime.run([request.text], prompt)
-            )
+            # In a crowd each takes one thread: threads that share a text spin while they wait.
+            runtime, texts = loaded.runtime, [request.text]
+            alone = partial(runtime.run, texts, prompt)
+            crowded = partial(runtime.run_in_bulk, texts, prompt, lambda: None)
+            rows = await self._run(self._embedding, crowded if self._waiting else alone)
             vector = to_text(rows[0])
         self._cache[key] = vector
         if len(self._cache) > _CACHED:

@@ -8,7 +8,7 @@ from brain.bus.connection import Redis
 from brain.schemas.errors import BrainError
 
 _RING_GAP_S = 0.04
-_BUSY_MS = 100
+_BUSY_MS = 300
 
 
 async def ring(redis: Redis, busy_ms: int = 0) -> None:

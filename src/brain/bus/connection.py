@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import resource
+from collections.abc import Callable
 from functools import cache
 from hashlib import sha1
 from importlib import resources
@@ -74,9 +75,14 @@ class Redis:
             raise Misconfigured("BRAIN_REDIS_URL is not a valid Redis URL.") from error
         # JSON, not arq's pickle: with that, whoever can write to Redis can run code in a worker.
         self.arq = ArqRedis(self._pool, job_serializer=encode, job_deserializer=json.loads)
+        self._riders: list[tuple[Command, Callable[[Any], None]]] = []
 
     async def close(self) -> None:
         await self.arq.aclose(close_connection_pool=True)
+
+    def send_with_next(self, command: Command, receive: Callable[[Any], None]) -> None:
+        """Saves it a round trip of its own. If that exchange fails, `receive` is not called."""
+        self._riders.append((command, receive))
 
     async def command(self, *words: Word) -> Any:
         return (await self.pipeline(words))[0]
@@ -112,10 +118,14 @@ class Redis:
             ) from error
 
     async def _exchange(self, commands: tuple[Command, ...]) -> list[Any]:
+        riders, self._riders = self._riders, []
+        sent = (*(command for command, _ in riders), *commands)
         connection = await self._pool.get_connection()
         try:
-            packed = b"".join(map(pack_command, commands))  # type: ignore[arg-type]
+            packed = b"".join(map(pack_command, sent))  # type: ignore[arg-type]
             await connection.send_packed_command(packed)
+            for _, receive in riders:
+                receive(await connection.read_response())
             return [await connection.read_response() for _ in commands]
         except BaseException:
             await connection.disconnect(nowait=True)  # Replies may still be on their way.

@@ -1,9 +1,10 @@
 """Which agents are connected. Their gateways say so each second."""
 
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from brain.bus import keys
-from brain.bus.connection import Redis
+from brain.bus.connection import Command, Redis, running
 from brain.bus.leases import IDLE_MS, PRESENT_MS
 from brain.schemas.team import Teammate
 from brain.schemas.tool import ATTENDED
@@ -17,15 +18,23 @@ async def attend(redis: Redis, teammate: Teammate) -> bool:
     return bool(await redis.script("attend", [keys.TEAM, *own], session, report, PRESENT_MS))
 
 
-async def touch(
-    redis: Redis, session: str, *, token: str | None = None, rate: int = 0, collects: bool = True
-) -> tuple[bool, bytes, list[str]]:
-    """Renew by activity. Returns whether it is over the rate, Redis's epoch, and the notices."""
+class Touched(NamedTuple):
+    over_rate: bool
+    epoch: bytes
+    notices: list[str]
+
+    @classmethod
+    def of(cls, reply: list[Any]) -> "Touched":
+        over, epoch, notices = reply
+        return cls(bool(over), epoch, [notice.decode().replace("\\/", "/") for notice in notices])
+
+
+def touching(
+    session: str, *, token: str | None = None, rate: int = 0, collects: bool = True
+) -> Command:
+    """Renews by activity. `Touched.of` reads its reply."""
     names = [keys.ACTIVE + session, keys.NOTICES + session, keys.EPOCH, keys.RATE + (token or "")]
-    over, epoch, notices = await redis.script(
-        "touch", names, IDLE_MS, int(collects), rate if token else 0
-    )
-    return bool(over), epoch, [notice.decode().replace("\\/", "/") for notice in notices]
+    return running("touch", names, IDLE_MS, int(collects), rate if token else 0)
 
 
 async def leave(redis: Redis, session: str) -> None:

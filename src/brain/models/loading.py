@@ -24,6 +24,8 @@ def load(recipe: Recipe, settings: Settings) -> Loaded:
         manifest = recipe.prepare()
         runtime = _runtime(recipe, manifest, settings)
         runtime.run(["warm"] if recipe.task == "embed" else [("warm", "up")])
+        if recipe.task == "embed":
+            runtime.run_in_bulk(["warm"], "", lambda: None)
     except Misconfigured:
         raise
     except Exception as error:
