@@ -6,6 +6,7 @@ import random
 from benchmarks.measuring import (
     ENGINEERING,
     Filler,
+    cpu_reported,
     pss_mb,
     report,
     spread,
@@ -42,6 +43,9 @@ def main():
         pairs = [(search(small), search(large)) for _ in range(330)][30:]
         report("10,000 memories", **spread([pair[0] for pair in pairs]))
         report(f"{options.large:,} memories", **spread([pair[1] for pair in pairs]))
+        with cpu_reported("a search of the larger", brain, large, 200):
+            for _ in range(200):
+                search(large)
         report("stack", pss_mb=pss_mb(stack_processes(brain)))
         report("database", bytes=sql(brain, "SELECT pg_database_size(current_database())")[0][0])
         idle = [search(small) for _ in range(200)]

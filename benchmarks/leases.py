@@ -63,7 +63,9 @@ def main():
             **spread([timed_ms(brain.run, "hook", "claude-code", **edit) for _ in range(60)]),
         )
         other.process.kill()
-        freed_ms = timed_ms(eventually, lambda: not brain.run("hook", "claude-code", **edit).stdout)
+        freed_ms = timed_ms(
+            eventually, lambda: not brain.run("hook", "claude-code", **edit).stdout, pause=0.05
+        )
         report("from the holder's death until the edit passes", s=round(freed_ms / 1000, 1))
         brain.dismiss_agents()
         report("eight processes", updates=updates, counted=contend(brain, 8, updates))

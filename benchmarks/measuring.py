@@ -6,6 +6,7 @@ import random
 import re
 import statistics
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -60,6 +61,22 @@ def pss_mb(processes):
 def cpu_s(processes):
     """Including that of children that have ended, such as Postgres's autovacuum workers."""
     return sum(sum(process.cpu_times()[:4]) for process in processes)
+
+
+@contextmanager
+def cpu_reported(name, brain, agent, calls):
+    """Reports the milliseconds of CPU that each process spends on one of `calls`."""
+    pids = brain.pids() | {"gateway": agent.process.pid}
+    del pids["supervisor"]
+
+    def used():
+        found = {part: psutil.Process(pid) for part, pid in pids.items()}
+        return {part: cpu_s([process, *process.children()]) for part, process in found.items()}
+
+    before = used()
+    yield
+    each = {part: round(1000 * (s - before[part]) / calls, 1) for part, s in used().items()}
+    report(f"CPU ms for {name}", **each)
 
 
 class Filler:

@@ -4,7 +4,7 @@ import sys
 import time
 from statistics import median
 
-from benchmarks.measuring import ENGINEERING, report, spread, texts, timed_ms
+from benchmarks.measuring import ENGINEERING, cpu_reported, report, spread, texts, timed_ms
 from tests.harness import eventually, running_brain
 
 
@@ -24,9 +24,11 @@ def main():
             p50_ms=round(median(delays)),
             longest_ms=round(max(delays)),
         )
-        started = time.perf_counter()
-        times = [timed_ms(agent.remember, f"{notes[n % len(notes)]} #{n}") for n in range(2000)]
-        report("writes", per_s=round(len(times) / (time.perf_counter() - started)), **spread(times))
+        many = [f"{notes[n % len(notes)]} #{n}" for n in range(2000)]
+        with cpu_reported("a write", brain, agent, len(many)):
+            times = [timed_ms(agent.remember, text) for text in many]
+        report("writes", per_s=round(1000 * len(times) / sum(times)), **spread(times))
+
         pending, started = agent.call("memory_stats")["pendingEmbeddings"], time.perf_counter()
         agent.until_embedded(600)
         report("embedding", per_s=round(pending / (time.perf_counter() - started)))

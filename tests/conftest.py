@@ -3,7 +3,7 @@ import secrets
 import pytest
 from hypothesis import settings
 
-from tests.harness import Brain, running_brain
+from tests.harness import THRIFTY, Brain, running_brain
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
@@ -55,6 +55,6 @@ def shared_agent(stack):
 @pytest.fixture
 def unstarted(tmp_path):
     """A home of the test's own, with nothing running yet."""
-    made = Brain(tmp_path)
+    made = Brain(tmp_path, **THRIFTY)
     yield made
     made.close()

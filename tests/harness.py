@@ -16,6 +16,8 @@ from pathlib import Path
 from brain.settings import model
 
 BRAIN = [sys.executable, "-P", "-m", "brain"]
+THRIFTY = {"BRAIN_EMBEDDING_THREADS": "1"}
+"""For the stacks that tests start for themselves: beside others, a second thread only spins."""
 _INHERITED = ("BRAIN_CACHE",)
 
 
@@ -23,13 +25,13 @@ class ToolError(Exception):
     """A result with `isError`."""
 
 
-def eventually(check, seconds=20.0, pause=0.05):
-    """The first true value that `check` gives."""
-    deadline = time.monotonic() + seconds
+def eventually(check, seconds=20.0, pause=None):
+    """The first true value that `check` gives. By default, the longer it takes the less it asks."""
+    started = time.monotonic()
     while not (value := check()):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - started) > seconds:
             raise TimeoutError(f"still false after {seconds} s")
-        time.sleep(pause)
+        time.sleep(pause or min(0.05 + waited / 10, 0.5))
     return value
 
 
@@ -211,7 +213,8 @@ class Brain:
     def close(self):
         self.dismiss_agents()
         self.stop_servers()
-        self.run("down")
+        if self.home.exists():
+            self.run("down")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from brain.schemas.tool import Queue
-from tests.harness import Brain, ToolError, eventually, free_port
+from tests.harness import THRIFTY, Brain, ToolError, eventually, free_port
 from tests.servers import own_servers, redis_of, sql
 
 
@@ -23,7 +23,7 @@ def processes_of(brain, word):
 def test_ten_hosts_get_one_stack_and_its_data_survives_down_and_up(tmp_path):
     folder = tmp_path / ("a long, spaced 路径 " * 4).strip()  # Too long for a socket.
     folder.mkdir(mode=0o700)
-    brain = Brain(folder)
+    brain = Brain(folder, **THRIFTY)
     try:
         agents = brain.team("p", [None] * 10)
         stored = [agent.remember(f"Host {n} was here.") for n, agent in enumerate(agents)]

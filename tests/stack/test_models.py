@@ -26,13 +26,19 @@ static = StaticEmbedding(model.tokenizer, embedding_dim=768)
 model.append(Dense(384, 768, bias=False))
 model.save(sys.argv[1])
 SentenceTransformer(modules=[static]).save(sys.argv[2])
+# While torch is imported anyway. The first is left for `brain up` to export.
+from brain.models.export import Recipe, export
+export(Recipe.model_validate_json(sys.argv[3]))
 """
 
 
 @pytest.fixture
 def wide_models(unstarted):
     folders = [str(unstarted.folder / name) for name in ("dense", "static")]
-    subprocess.run([sys.executable, "-c", BUILD, *folders], check=True, capture_output=True)
+    static = Recipe.of(folders[1], "embed", unstarted.settings)
+    static.folder.parent.mkdir(parents=True, exist_ok=True)
+    command = [sys.executable, "-c", BUILD, *folders, static.model_dump_json()]
+    subprocess.run(command, check=True, capture_output=True)
     yield folders
     for folder in folders:
         prepared = Recipe.of(folder, "embed", unstarted.settings).folder

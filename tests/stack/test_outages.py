@@ -8,13 +8,15 @@ import asyncpg
 import pytest
 
 from benchmarks.leases import contend
-from tests.harness import ToolError, eventually, running_brain
+from tests.harness import THRIFTY, ToolError, eventually, running_brain
 from tests.servers import redis_of, sql
 
 
 @pytest.fixture(scope="module")
 def frail():
-    with running_brain(BRAIN_CALL_TIMEOUT_S="7", BRAIN_LIMITS='{"max_retries": 1}') as running:
+    with running_brain(
+        **THRIFTY, BRAIN_CALL_TIMEOUT_S="7", BRAIN_LIMITS='{"max_retries": 1}'
+    ) as running:
         yield running
 
 

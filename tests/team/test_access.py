@@ -9,7 +9,7 @@ from mcp.client.streamable_http import streamable_http_client
 from brain.gateway.http import app
 from brain.schemas.catalogue import INTERNAL, PRIVATE, TOOLS
 from brain.schemas.tool import Effect
-from tests.harness import Brain, eventually, running_brain
+from tests.harness import THRIFTY, Brain, eventually, running_brain
 from tests.servers import everything_kept
 from tests.team.http import Visitor
 
@@ -27,7 +27,7 @@ def arguments_for(tool):
 @pytest.fixture(scope="module")
 def team():
     """A gateway that was open at first, and its tokens."""
-    with running_brain(BRAIN_MAX_CALLS_PER_S="5000") as brain:
+    with running_brain(**THRIFTY, BRAIN_MAX_CALLS_PER_S="5000") as brain:
         refused = brain.run("serve", "--host", "0.0.0.0", check=False)
         assert refused.returncode == 1 and "needs tokens" in refused.stderr
         brain.url = brain.serve()

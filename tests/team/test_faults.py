@@ -5,7 +5,7 @@ import pytest
 from benchmarks.fault_checker import History, Hold, Span, Stored, Write, violations
 from benchmarks.fault_kinds import KINDS
 from benchmarks.faults import Run, schedule
-from tests.harness import running_brain
+from tests.harness import THRIFTY, running_brain
 from tests.servers import sql
 
 SHORT = ["kill agent", "wipe redis", "kill session", "cut postgres", "pause recall"]
@@ -18,7 +18,7 @@ def kinds(history, stored=None):
 
 @pytest.mark.unhurried
 def test_a_short_run_loses_nothing_and_damage_to_its_database_is_seen():
-    with running_brain() as brain:
+    with running_brain(**THRIFTY) as brain:
         run = Run(brain, seed=1)
         run.through(SHORT)
         history = run.history

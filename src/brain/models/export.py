@@ -87,7 +87,7 @@ def _to_onnx(original: TorchRuntime, recipe: Recipe, known: Manifest, work: Path
         opset_version=17,
         dynamo=False,
     )
-    tokenizer.backend_tokenizer.save(str(work / "tokenizer.json"))
+    tokenizer.backend_tokenizer.save(str(work / "tokenizer.json"), pretty=False)  # Loads sooner.
     for int8 in [True, False] if recipe.form == "int8" else [False]:
         tuning.write(traced, work / GRAPH, int8)
         changes = {"runtime": "onnx", "int8": int8, "pad_id": tokenizer.pad_token_id}
