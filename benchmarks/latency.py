@@ -9,6 +9,7 @@ from benchmarks.measuring import (
     cpu_reported,
     pss_mb,
     report,
+    serving,
     spread,
     stack_processes,
     texts,
@@ -43,7 +44,7 @@ def main():
         pairs = [(search(small), search(large)) for _ in range(330)][30:]
         report("10,000 memories", **spread([pair[0] for pair in pairs]))
         report(f"{options.large:,} memories", **spread([pair[1] for pair in pairs]))
-        with cpu_reported("a search of the larger", brain, large, 200):
+        with cpu_reported("a search of the larger", serving(brain, large), 200):
             for _ in range(200):
                 search(large)
         report("stack", pss_mb=pss_mb(stack_processes(brain)))

@@ -12,14 +12,14 @@ from urllib.parse import urlsplit
 import psutil
 import uvloop
 
-from benchmarks.measuring import ENGINEERING, Filler, pss_mb, report, spread, texts
+from benchmarks.measuring import ENGINEERING, Filler, cpu_reported, pss_mb, report, spread, texts
 from brain.bus.grants import hashed
 from brain.schemas.access import Grant
 from brain.schemas.tool import Queue
 from brain.store import tokens
 from brain.store.database import Database
 from tests.harness import running_brain
-from tests.team.http import MCP_HEADERS
+from tests.team.http import MCP_HEADERS, Visitor
 
 _PROJECTS = [f"load-{number}" for number in range(5)]
 _SAMPLES = 10
@@ -154,6 +154,15 @@ def describe(run, seconds):
     report("all", calls_per_s=rate, **spread(every), errors=errors, degraded=run.degraded)
 
 
+def heartbeats(brain, url, count=2000):
+    """What a gateway and Redis spend on the heartbeat that each `brain mcp` sends every second."""
+    visitor = Visitor(url, brain.run("token", "create", "beating").stdout.strip())
+    pids = {"gateway": brain.servers[0].pid, "redis": brain.pids()["redis"]}
+    with visitor.http, cpu_reported("a heartbeat", pids, count):
+        for _ in range(count):
+            visitor.api("attend", {"since": 0}).raise_for_status()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=300)
@@ -165,6 +174,7 @@ def main():
         for project in _PROJECTS:
             run.filler.fill(project, options.memories)
         urls = [brain.serve(), brain.serve()]
+        heartbeats(brain, urls[0])
         describe(run, uvloop.run(run.drive(urls, options.clients, options.seconds)))
     raise SystemExit(bool(run.errors))
 

@@ -63,11 +63,15 @@ def cpu_s(processes):
     return sum(sum(process.cpu_times()[:4]) for process in processes)
 
 
-@contextmanager
-def cpu_reported(name, brain, agent, calls):
-    """Reports the milliseconds of CPU that each process spends on one of `calls`."""
+def serving(brain, agent):
+    """The ids of the processes that answer an agent's calls."""
     pids = brain.pids() | {"gateway": agent.process.pid}
-    del pids["supervisor"]
+    return {name: pid for name, pid in pids.items() if name != "supervisor"}
+
+
+@contextmanager
+def cpu_reported(name, pids, calls):
+    """Reports the milliseconds of CPU that each process spends on one of `calls`."""
 
     def used():
         found = {part: psutil.Process(pid) for part, pid in pids.items()}

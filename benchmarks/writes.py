@@ -4,7 +4,7 @@ import sys
 import time
 from statistics import median
 
-from benchmarks.measuring import ENGINEERING, cpu_reported, report, spread, texts, timed_ms
+from benchmarks.measuring import ENGINEERING, cpu_reported, report, serving, spread, texts, timed_ms
 from tests.harness import eventually, running_brain
 
 
@@ -25,7 +25,7 @@ def main():
             longest_ms=round(max(delays)),
         )
         many = [f"{notes[n % len(notes)]} #{n}" for n in range(2000)]
-        with cpu_reported("a write", brain, agent, len(many)):
+        with cpu_reported("a write", serving(brain, agent), len(many)):
             times = [timed_ms(agent.remember, text) for text in many]
         report("writes", per_s=round(1000 * len(times) / sum(times)), **spread(times))
 

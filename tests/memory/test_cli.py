@@ -1,4 +1,5 @@
 import json
+import re
 from functools import partial
 
 from tests.repositories import new_repository
@@ -18,6 +19,7 @@ def test_commands_print_tables_or_json_and_fail_with_a_cause(brain, tmp_path):
     assert (stored["content"], stored["files"], stored["source"]) == (text, ["lib/a.py"], "cli")
     shown = run("search", "--no-cache", "--explain").stdout
     assert "[bold]--no-cache[/bold]" in shown and "keyword +" in shown and "\x1b" not in shown
+    assert re.search(r"expiresAt +\d{4}-\d\d-\d\d \d\d:", run("lock", "acquire", "a.py").stdout)
     refused = run("list", "--page-size", "0", check=False)
     assert refused.returncode == 1 and "`pageSize`" in refused.stderr
     assert stored["id"] in run("forget", stored["id"]).stdout

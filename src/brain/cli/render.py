@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from rich import box
@@ -62,7 +63,7 @@ def result(body: Json) -> RenderableType:
         if isinstance(value, list) and value and isinstance(value[0], dict):
             parts.append(_records(value, "" if key in ("results", "items") else key))
         elif value not in (None, [], {}, "") and key != "query":
-            pairs.add_row(key, text(value))
+            pairs.add_row(key, text(_readable(key, value)))
     listing = "results" in body or "items" in body
     return Group(*parts, pairs) if listing else Group(pairs, *parts)
 
@@ -72,8 +73,17 @@ def _records(records: list[Json], title: str) -> Table:
         scored = ["score"] * ("score" in records[0])
         rows = [[r["id"], *(f"{r[key]:.2f}" for key in scored), _memory(r)] for r in records]
         return table(["id", *scored, "memory"], rows, title)
-    columns = list(dict.fromkeys(key for record in records for key in record))
-    return table(columns, ([record.get(key) for key in columns] for record in records), title)
+    filled = (key for record in records for key, value in record.items() if value is not None)
+    columns = list(dict.fromkeys(filled))
+    rows = [[_readable(key, record.get(key)) for key in columns] for record in records]
+    return table(columns, rows, title)
+
+
+def _readable(key: str, value: Any) -> Any:
+    """Leases and jobs give their times in milliseconds since 1970."""
+    if key.endswith("At") and isinstance(value, int):
+        return f"{datetime.fromtimestamp(value / 1000, UTC).astimezone():%Y-%m-%d %H:%M:%S}"
+    return value
 
 
 def _memory(record: Json) -> Text:
