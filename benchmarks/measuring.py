@@ -118,7 +118,7 @@ class Filler:
             batch = [self._memory(project, text, done + at) for at, (text, _) in enumerate(drawn)]
             async with database.transaction(600) as db:
                 await memories.lock(db, project)
-                await memories.add(db, project, batch)
+                await memories.add(db, batch)
                 if embedded:
                     parts = {m.id: chosen for m, (_, chosen) in zip(batch, drawn, strict=True)}
                     owners = "SELECT p.id, m.id FROM passages p JOIN memories m ON seq = memory_seq"

@@ -11,11 +11,9 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 
 from benchmarks.measuring import ENGINEERING, Filler, report
+from brain.supervisor.programs import TUNING
 from tests.harness import BRAIN, Brain, eventually
 from tests.servers import as_processes, redis_of, sql
-
-_TUNING = {"OPENBLAS_NUM_THREADS": "1", "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-"""As the supervisor and the image set them."""
 
 
 @contextmanager
@@ -72,7 +70,7 @@ def main():
     options = parser.parse_args()
     with as_processes() as servers, tempfile.TemporaryDirectory(prefix="brain-") as folder:
         single = {"BRAIN_EMBEDDING_THREADS": "1", "BRAIN_LOG_LEVEL": "debug"}
-        brain = Brain(folder, **servers, **single, **_TUNING)
+        brain = Brain(folder, **servers, **single, **TUNING)
         eventually(lambda: not brain.run("migrate", check=False).returncode)
         rates = [
             [drain(brain, count, options.memories) for count in (1, 2)]

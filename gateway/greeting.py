@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 
 from brain import __version__
 from brain.gateway.listing import INSTRUCTIONS, NAME, listing
-from brain.schemas.fields import Json
+from brain.gateway.replies import reply
 
 REPLAYED = "replayed handshake"
 """The id of a request whose reply the host has had already."""
@@ -20,10 +20,6 @@ _SERVER = {
     "instructions": INSTRUCTIONS,
 }
 _PATIENCE_S = 0.3
-
-
-def reply(asked: object, result: Json) -> str:
-    return json.dumps({"jsonrpc": "2.0", "id": asked, "result": result})
 
 
 def greet(lines: SimpleQueue[bytes], write: Callable[[str], None]) -> list[bytes]:

@@ -1,10 +1,9 @@
-"""What a host is told about the server, its tools and their results. It needs no SDK."""
+"""What a host is told about the server and its tools. It needs no SDK."""
 
 from functools import cache
 
 from brain.schemas.catalogue import PREFIX, TOOLS
-from brain.schemas.errors import BrainError
-from brain.schemas.fields import Json, compact
+from brain.schemas.fields import Json
 from brain.schemas.tool import Effect
 
 NAME = "brain"
@@ -34,8 +33,3 @@ def listing() -> list[Json]:
         }
         for tool in TOOLS.values()
     ]
-
-
-def tool_result(outcome: Json | BrainError) -> Json:
-    body = outcome.to_json() if isinstance(outcome, BrainError) else outcome
-    return {"content": [{"type": "text", "text": compact(body)}], "isError": body is not outcome}

@@ -1,7 +1,6 @@
 """Gives the SDK the messages that `stdio` does not answer itself."""
 
 import asyncio
-import json
 from collections.abc import Callable
 
 import anyio
@@ -12,6 +11,7 @@ from pydantic import ValidationError
 from brain.gateway import server
 from brain.gateway.client import Client
 from brain.gateway.greeting import REPLAYED
+from brain.gateway.replies import INVALID_REQUEST, error_reply
 from brain.schemas.catalogue import AnyTool
 from brain.schemas.fields import Json
 
@@ -34,8 +34,9 @@ async def run(
                 try:
                     message = types.jsonrpc_message_adapter.validate_python(given, by_name=False)
                 except ValidationError:
-                    error = {"code": types.INVALID_REQUEST, "message": "The message is malformed."}
-                    write(json.dumps({"jsonrpc": "2.0", "id": given.get("id"), "error": error}))
+                    write(
+                        error_reply(given.get("id"), INVALID_REQUEST, "The message is malformed.")
+                    )
                 else:
                     await received.send(SessionMessage(message))
 

@@ -8,7 +8,8 @@ from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 
 from brain import __version__
-from brain.gateway.listing import INSTRUCTIONS, NAME, listing, tool_result
+from brain.gateway.listing import INSTRUCTIONS, NAME, listing
+from brain.gateway.replies import tool_result
 from brain.schemas.catalogue import AnyTool, tool_named
 from brain.schemas.continuity import RETROSPECTIVE
 from brain.schemas.errors import BrainError

@@ -12,15 +12,15 @@ import re
 from typing import Any
 
 from brain.gateway.client import Client
-from brain.gateway.greeting import REPLAYED, reply
-from brain.gateway.listing import listing, tool_result
+from brain.gateway.greeting import REPLAYED
+from brain.gateway.listing import listing
+from brain.gateway.replies import INVALID_REQUEST, PARSE_ERROR, error_reply, reply, tool_result
 from brain.gateway.wire import Wire
 from brain.schemas.catalogue import tool_named
 from brain.schemas.errors import BrainError
 from brain.schemas.fields import MAX_REQUEST_BYTES, Json
 from brain.settings.logs import log_failure
 
-_PARSE_ERROR, _INVALID_REQUEST = -32700, -32600
 _LAST_CALLS_S = 2
 
 
@@ -115,16 +115,16 @@ def _decode(line: bytes) -> Json | str:
     """The message, or the line to refuse it with."""
     if len(line) > MAX_REQUEST_BYTES:
         reason = f"The request is over the limit of {MAX_REQUEST_BYTES:,} bytes. Send less at once."
-        return _refusal(line, _INVALID_REQUEST, reason)
+        return _refusal(line, INVALID_REQUEST, reason)
     try:
         message = json.loads(line)
     except RecursionError:
-        return _refusal(line, _INVALID_REQUEST, "The request is nested too deeply.")
+        return _refusal(line, INVALID_REQUEST, "The request is nested too deeply.")
     except ValueError as error:
-        return _refusal(line, _PARSE_ERROR, f"This is not JSON in UTF-8: {error}")
+        return _refusal(line, PARSE_ERROR, f"This is not JSON in UTF-8: {error}")
     if isinstance(message, dict) and message.get("jsonrpc") == "2.0":
         return message
-    return _refusal(line, _INVALID_REQUEST, "This is not a JSON-RPC message.")
+    return _refusal(line, INVALID_REQUEST, "This is not a JSON-RPC message.")
 
 
 def _refusal(line: bytes, code: int, message: str) -> str:
@@ -133,6 +133,4 @@ def _refusal(line: bytes, code: int, message: str) -> str:
     found = re.match(rb"\s*\{[^{]*?" + value, line[:200]) or re.search(
         value + rb"[^{}]*\}\s*$", line[-200:]
     )
-    request_id: Any = json.loads(found[1]) if found else None
-    error = {"code": code, "message": message}
-    return json.dumps({"jsonrpc": "2.0", "id": request_id, "error": error})
+    return error_reply(json.loads(found[1]) if found else None, code, message)

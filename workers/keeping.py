@@ -29,7 +29,7 @@ async def keep(db: Connection, memory: Memory, replaces: Memory | None = None) -
     if first:
         await memories.update(db, first, first.repeated_by(memory))
     else:
-        await memories.add(db, memory.project, [memory])
+        await memories.add(db, [memory])
     return kept
 
 
@@ -38,6 +38,6 @@ async def keep_decision(db: Connection, decision: Memory) -> Kept:
     last = await memories.in_force(db, decision)
     if last and last.hash != decision.hash and last.created_at > decision.created_at:
         late = replace(decision, superseded_at=last.created_at, superseded_by=last.id)
-        await memories.add(db, decision.project, [late])
+        await memories.add(db, [late])
         return Kept(id=decision.id, overtaken_by=last.id)
     return await keep(db, decision, last)

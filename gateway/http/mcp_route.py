@@ -12,7 +12,7 @@ from starlette.types import Message, Receive, Scope, Send
 from brain.gateway import server
 from brain.gateway.dispatch import Dispatcher
 from brain.gateway.http.auth import Door, caller_under, default_project
-from brain.gateway.listing import tool_result
+from brain.gateway.replies import reply, tool_result
 from brain.gateway.staleness import mark_stale
 from brain.schemas.catalogue import AnyTool, tool_named
 from brain.schemas.errors import BrainError
@@ -77,8 +77,7 @@ def _refusal_of_surrogates(body: bytes) -> Response | None:
         if message["method"] == "tools/call":
             tool_named(message["params"]["name"]).parse(message["params"]["arguments"])
     except BrainError as error:
-        reply = {"jsonrpc": "2.0", "id": message.get("id"), "result": tool_result(error)}
-        return Response(json.dumps(reply), media_type="application/json")
+        return Response(reply(message.get("id"), tool_result(error)), media_type="application/json")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         pass  # The SDK says what else is wrong with it.
     return None

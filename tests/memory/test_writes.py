@@ -159,7 +159,7 @@ async def test_a_write_that_waited_for_its_scope_sees_the_repeat_made_meanwhile(
     with closing(Database(brain.settings.postgres_address)) as database:
         async with database.transaction(20) as db:
             await memories.lock(db, project)
-            await memories.add(db, project, [first])
+            await memories.add(db, [first])
             repeat = asyncio.create_task(asyncio.to_thread(agent.remember, "Said twice."))
             blocked = "SELECT FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))"
             while not await db.fetch(blocked):

@@ -96,8 +96,7 @@ class _Plan:
     async def save(self) -> Imported:
         db, project = self._db, self._project
         await transfer.supersede(db, self._superseded)  # First: a topic has one decision in force.
-        for scope in self.scopes:
-            await memories.add(db, scope, [m for m in self._added if m.project == scope])
+        await memories.add(db, self._added)
         for session in self._sessions:
             await sessions.save(db, project, session)
         await transfer.save_entries(db, project, self._entries)

@@ -40,8 +40,9 @@ def rows(memory: Memory) -> list[tuple[int, int, int, str]]:
     ]
 
 
-async def add(db: Connection, project: str, memories: Sequence[Memory]) -> None:
-    if found := [(memory.id, *row) for memory in memories for row in rows(memory)]:
+async def add(db: Connection, memories: Sequence[Memory]) -> None:
+    for project in sorted({memory.project for memory in memories}):
+        found = [(m.id, *row) for m in memories if m.project == project for row in rows(m)]
         await db.execute(_sql("add"), project, *zip(*found, strict=True))
 
 

@@ -60,9 +60,9 @@ def _values(m: Memory) -> tuple[object, ...]:
     )
 
 
-async def add(db: Connection, project: str, memories: Sequence[Memory]) -> None:
+async def add(db: Connection, memories: Sequence[Memory]) -> None:
     await db.executemany(_sql("insert"), map(_values, memories))
-    await indexing.add(db, project, memories)
+    await indexing.add(db, memories)
 
 
 async def add_at_once(db: Connection, memory: Memory, call: Call, outcome: Model) -> bool:
@@ -85,7 +85,7 @@ async def update(db: Connection, before: Memory, m: Memory) -> None:
     )
     if (before.tags, before.files) != (m.tags, m.files):
         await indexing.remove(db, m)
-        await indexing.add(db, m.project, [m])
+        await indexing.add(db, [m])
 
 
 async def supersede(db: Connection, old: Memory, by: str | None, at: datetime) -> None:

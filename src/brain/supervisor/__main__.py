@@ -14,7 +14,7 @@ from brain.schemas.errors import BrainError
 from brain.schemas.tool import Queue
 from brain.settings import logs, model
 from brain.settings.model import Settings
-from brain.supervisor.programs import Program, trim_logs
+from brain.supervisor.programs import TUNING, Program, trim_logs
 from brain.supervisor.servers import Servers
 from brain.supervisor.state import Running, State, servers_digest, settings_digest
 
@@ -67,10 +67,7 @@ def supervise(settings: Settings) -> None:
 
 
 def _workers() -> list[Program]:
-    # numpy's own threads only cost memory here: the matrices are tiny.
-    # Huge pages take a tenth off the model's time.
-    tuning = {"OPENBLAS_NUM_THREADS": "1", "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-    options = {"env": {**tuning, **os.environ}}
+    options = {"env": {**TUNING, **os.environ}}
     brain = [sys.executable, "-P", "-m", "brain"]
     workers = [Program(kind, [*brain, "worker", kind], options) for kind in Queue]
     # Hooks cannot afford to import a Redis client, so they call this gateway on its socket.
