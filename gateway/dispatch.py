@@ -8,11 +8,11 @@ from typing import Any
 from brain.bus import metrics
 from brain.bus.client import Bus, new_call
 from brain.bus.connection import allow_many_connections
-from brain.gateway.attendance import Attendance
 from brain.gateway.events import Events
 from brain.gateway.leases import LockTools
 from brain.gateway.operations import Operations
 from brain.gateway.scrubbing import scrub
+from brain.gateway.session_tracking import SessionTracker
 from brain.schemas import health, leases, operations, team
 from brain.schemas.catalogue import TOOLS, AnyTool
 from brain.schemas.errors import BrainError, Forbidden, Unavailable
@@ -38,7 +38,7 @@ class Dispatcher:
         allow_many_connections()
         self.bus = bus = Bus(settings)
         self._meter = metrics.Meter(bus.redis)
-        self._attendance = Attendance(bus, settings.max_calls_per_s)
+        self._sessions = SessionTracker(bus, settings.max_calls_per_s)
         locks, operating = LockTools(bus), Operations(bus)
         self.handlers = dict(
             [
@@ -51,8 +51,8 @@ class Dispatcher:
                 _answers(operations.STATUS, operating.status),
                 _answers(operations.OVERVIEW, operating.overview),
                 _answers(operations.RETRY, operating.retry),
-                _answers(team.ATTEND, self._attendance.attend),
-                _answers(team.LEAVE, self._attendance.leave),
+                _answers(team.ATTEND, self._sessions.attend),
+                _answers(team.LEAVE, self._sessions.leave),
                 _answers(team.HOOK, Events(bus, locks, settings).react),
             ]
         )
@@ -82,7 +82,7 @@ class Dispatcher:
             return {"success": False, "error": _ECHO}
         if tool.name in TOOLS or (caller.token and tool.queue):
             with suppress(Unavailable):  # The call itself rides out a restart, or names the fault.
-                await self._attendance.touch(caller, notices, leasing=tool is leases.LOCK_ACQUIRE)
+                await self._sessions.touch(caller, notices, leasing=tool is leases.LOCK_ACQUIRE)
         if tool.queue:
             call = new_call(scrubbed, caller)
             result = await self.bus.send(tool, call, self.bus.deadline_s(scrubbed))
@@ -94,7 +94,7 @@ class Dispatcher:
                     raise
                 raise Unavailable(f"{error} {tool.if_unanswered}") from error
         if tool is leases.LOCK_ACQUIRE and result["success"]:
-            self._attendance.took_lease(caller)
+            self._sessions.took_lease(caller)
         return result | {"notices": notices} if notices else result
 
 

@@ -5,7 +5,7 @@ import secrets
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from brain.drafts import replacing
+from brain.atomic_files import replacing
 from brain.schemas.continuity import CleanedUp, Cleanup
 from brain.schemas.errors import Misconfigured
 from brain.schemas.records import Archive

@@ -18,7 +18,7 @@ from brain.schemas.errors import BrainError
 from brain.settings.logs import log_failure
 from brain.store import embeddings
 from brain.workers.duties import Services
-from brain.workers.embedding.shelf import Shelf
+from brain.workers.embedding.loaded_models import LoadedModels
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +31,8 @@ _LONGEST_YIELD_S = 0.1
 
 
 class Backlog:
-    def __init__(self, services: Services, shelf: Shelf, no_query: threading.Event) -> None:
-        self._database, self._redis, self._shelf = services.database, services.bus.redis, shelf
+    def __init__(self, services: Services, shelf: LoadedModels, no_query: threading.Event) -> None:
+        self._database, self._redis, self._models = services.database, services.bus.redis, shelf
         self._lanes = services.settings.embedding_threads
         self._beside_postgres = services.settings.database_url is None
         self._threads = ThreadPoolExecutor(self._lanes, initializer=_step_back)
@@ -69,7 +69,7 @@ class Backlog:
         return False
 
     async def _work(self, batch: int) -> bool:
-        for model, loaded in self._shelf.in_use:
+        for model, loaded in self._models.in_use:
             async with self._database.connection() as db:
                 texts = await embeddings.take(db, model.id, batch)
             if not texts:

@@ -5,17 +5,17 @@ from brain.schemas.embedding import EMBED, RERANK
 from brain.schemas.health import LOADING_MODEL
 from brain.workers.duties import Duties, Services
 from brain.workers.embedding.backlog import Backlog
+from brain.workers.embedding.loaded_models import LoadedModels
 from brain.workers.embedding.queries import Queries
-from brain.workers.embedding.shelf import Shelf
 
 
 def build(services: Services) -> Duties:
-    shelf = Shelf(services)
-    queries = Queries(shelf, services.settings.embedding_threads)
-    backlog = Backlog(services, shelf, queries.none_waiting)
+    models = LoadedModels(services)
+    queries = Queries(models, services.settings.embedding_threads)
+    backlog = Backlog(services, models, queries.none_waiting)
 
     async def background(worker: BellWorker) -> None:
-        await asyncio.gather(shelf.keep_stocked(worker), backlog.drain())
+        await asyncio.gather(models.keep_loaded(worker), backlog.drain())
 
     routes = [route(EMBED, queries.embed), route(RERANK, queries.rerank)]
     return Duties(routes, background=background, first_activity=LOADING_MODEL)

@@ -11,14 +11,14 @@ from functools import partial
 from brain.core.vectors import Vector, to_text
 from brain.schemas.embedding import Embed, Embedded, Rerank, Reranked
 from brain.schemas.tool import Call
-from brain.workers.embedding.shelf import Shelf
+from brain.workers.embedding.loaded_models import LoadedModels
 
 _CACHED = 2048
 
 
 class Queries:
-    def __init__(self, shelf: Shelf, threads: int) -> None:
-        self._shelf = shelf
+    def __init__(self, shelf: LoadedModels, threads: int) -> None:
+        self._models = shelf
         # Threads keep the loop free to renew its holds. A rerank must delay no query.
         self._embedding, self._reranking = ThreadPoolExecutor(threads), ThreadPoolExecutor(1)
         self._cache: OrderedDict[bytes, str] = OrderedDict()
@@ -27,7 +27,7 @@ class Queries:
         self.none_waiting.set()
 
     async def embed(self, _: Call, request: Embed) -> Embedded:
-        model, loaded = self._shelf.serving
+        model, loaded = self._models.serving
         known = loaded.manifest
         prompt = known.query_prompt if request.as_query else known.document_prompt
         key = hashlib.sha256(f"{model.id}\0{prompt}\0{request.text}".encode()).digest()
@@ -45,7 +45,7 @@ class Queries:
         return Embedded(model_id=model.id, floor=known.floor, vector=vector)
 
     async def rerank(self, _: Call, request: Rerank) -> Reranked:
-        runtime = (await self._shelf.reranker()).runtime
+        runtime = (await self._models.reranker()).runtime
         pairs = [(request.query, passage) for passage in request.passages]
         rows = await self._run(self._reranking, lambda: runtime.run(pairs))
         return Reranked(logits=rows[:, 0].tolist())

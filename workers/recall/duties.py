@@ -16,10 +16,11 @@ from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
 from brain.workers.recall.board import Boards
 from brain.workers.recall.briefing import Briefing
+from brain.workers.recall.confidence import ConfidenceChecker
 from brain.workers.recall.exports import Exports
 from brain.workers.recall.file_notes import Notes
-from brain.workers.recall.opinions import Opinions
 from brain.workers.recall.reads import Reads
+from brain.workers.recall.retrospective import Retrospective
 from brain.workers.recall.searches import Searches
 from brain.workers.recall.uses import Uses
 from brain.workers.recall.work import Work
@@ -29,7 +30,6 @@ def build(services: Services) -> Duties:
     finder, uses = Finder(services), Uses(services.database)
     searches, reads = Searches(finder, uses), Reads(services.database, uses)
     briefing, work = Briefing(services, finder), Work(services)
-    opinions = Opinions(services.database, Evidence(finder))
     exports = Exports(services.database)
     routes = [
         route(search.SEARCH, searches.search),
@@ -41,8 +41,8 @@ def build(services: Services) -> Duties:
         route(continuity.INJECT, briefing.inject),
         route(continuity.GET_LATEST_SNAPSHOT, work.latest_snapshot),
         route(tasks.TASK_STATUS, work.task_status),
-        route(judgement.CONFIDENCE_CHECK, opinions.confidence_check),
-        route(continuity.RETROSPECTIVE, opinions.retrospective),
+        route(judgement.CONFIDENCE_CHECK, ConfidenceChecker(Evidence(finder)).check),
+        route(continuity.RETROSPECTIVE, Retrospective(services.database).prompt),
         route(leases.FILE_NOTES, Notes(services).about_paths),
         route(board.BOARD, Boards(services.database).read),
         route(access.VERIFY_TOKEN, reads.verify_token),

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
+from brain.atomic_files import replacing
 from brain.cli.running import say
-from brain.drafts import replacing
 from brain.gateway.client import Client
 from brain.schemas.errors import Invalid
 from brain.schemas.fields import Json, compact

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from brain.drafts import replacing
+from brain.atomic_files import replacing
 from brain.schemas.errors import Misconfigured, Unavailable
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import tomlkit
 
-from brain.drafts import replacing
+from brain.atomic_files import replacing
 from brain.importers.found import Setting
 from brain.schemas.errors import Misconfigured
 from brain.settings.home import Home

@@ -8,7 +8,7 @@ import psutil
 from pydantic import BaseModel, ValidationError
 
 from brain import __version__
-from brain.drafts import replacing
+from brain.atomic_files import replacing
 from brain.settings.home import Home
 from brain.settings.model import Settings
 from brain.settings.sources import OF_THE_CALLER

@@ -1,13 +1,11 @@
-"""The confidence check, and the retrospective."""
+"""The prompt that has an agent tell the user how far they have come together."""
 
-from brain.core import judgement, quoting
+from brain.core import quoting
 from brain.core.injection import memory_line
 from brain.schemas.continuity import PromptText
-from brain.schemas.judgement import Confidence, ConfidenceCheck
 from brain.schemas.tool import Call, Nothing
 from brain.store import memories, sessions, tasks
 from brain.store.database import Database
-from brain.workers.evidence import Evidence
 
 _ASK = {
     "en": "Tell the user, warmly and in a few sentences, how far you have come together on this "
@@ -18,15 +16,11 @@ _ASK = {
 }
 
 
-class Opinions:
-    def __init__(self, database: Database, evidence: Evidence) -> None:
-        self._database, self._evidence = database, evidence
+class Retrospective:
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
-    async def confidence_check(self, call: Call, request: ConfidenceCheck) -> Confidence:
-        record, resembles = await self._evidence.about(call, request.task)
-        return judgement.confidence(request.task, record, resembles, call.caller.language)
-
-    async def retrospective(self, call: Call, _: Nothing) -> PromptText:
+    async def prompt(self, call: Call, _: Nothing) -> PromptText:
         project, language = call.caller.project, call.caller.language
         async with self._database.connection() as db:
             counts = await memories.counts(db, project) | await sessions.counts(db, project)

@@ -1,4 +1,4 @@
-"""Replaces a file only once its successor is whole and on the disk."""
+"""Replaces a file in one step, once the new content is complete and on the disk."""
 
 import os
 import stat
@@ -13,7 +13,7 @@ from typing import BinaryIO
 def replacing(path: Path, mode: int | None = None) -> Iterator[BinaryIO]:
     """Through a symbolic link, not over it. Without `mode`, it keeps its own or is private."""
     target = path.resolve()
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    descriptor, temporary = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
     try:
         with os.fdopen(descriptor, "wb") as file:
             if target.exists():
@@ -25,6 +25,6 @@ def replacing(path: Path, mode: int | None = None) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(descriptor)
-        Path(draft).replace(target)
+        Path(temporary).replace(target)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)

@@ -23,7 +23,7 @@ _RETRY_S = 30
 _RERANKER_IDLE_S = 900
 
 
-class Shelf:
+class LoadedModels:
     def __init__(self, services: Services) -> None:
         self._services, self._settings = services, services.settings
         self._loads: dict[tuple[str, Task], tuple[float, Future[Loaded]]] = {}
@@ -62,7 +62,7 @@ class Shelf:
         self._loads[name, task] = time.monotonic(), future
         return future
 
-    async def keep_stocked(self, worker: BellWorker) -> None:
+    async def keep_loaded(self, worker: BellWorker) -> None:
         report, name = worker.report, self._settings.model
         while True:
             before, configured = (report.activity, report.problem), self._load(name)

@@ -15,7 +15,7 @@ _WIPED = "Redis was reset, which ended all leases. Acquire yours again before yo
 _MAX_REMEMBERED = 10_000
 
 
-class Attendance:
+class SessionTracker:
     def __init__(self, bus: Bus, max_calls_per_s: int) -> None:
         self._bus, self._redis, self._max_calls_per_s = bus, bus.redis, max_calls_per_s
         self._epoch = b""
