@@ -24,4 +24,4 @@ class _Finder:
 
 
 def serve_old_paths() -> None:
-    sys.meta_path.append(_Finder)  # type: ignore[arg-type]
+    sys.meta_path.append(_Finder)
