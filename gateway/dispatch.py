@@ -11,7 +11,7 @@ from brain.bus.connection import allow_many_connections
 from brain.gateway.events import Events
 from brain.gateway.leases import LockTools
 from brain.gateway.operations import Operations
-from brain.gateway.scrubbing import scrub
+from brain.gateway.scrubbing import scrub_without_stalling
 from brain.gateway.session_tracking import SessionTracker
 from brain.schemas import health, leases, operations, team
 from brain.schemas.catalogue import TOOLS, AnyTool
@@ -77,7 +77,7 @@ class Dispatcher:
         return result
 
     async def _answer(self, tool: AnyTool, request: Request, caller: Caller) -> Json:
-        scrubbed, notices = scrub(tool, request)
+        scrubbed, notices = await scrub_without_stalling(tool, request)
         if scrubbed is None:
             return {"success": False, "error": _ECHO}
         if tool.name in TOOLS or (caller.token and tool.queue):

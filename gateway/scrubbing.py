@@ -1,5 +1,6 @@
 """Takes out of a call what must not be stored, before it reaches Redis, Postgres or a log."""
 
+import asyncio
 import re
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +11,16 @@ from brain.schemas.catalogue import AnyTool
 from brain.schemas.fields import Request
 
 _NAMES_A_SECRET = re.compile(r"^[\w -]*(pass|secret|token|key|密)[\w -]*$", re.IGNORECASE)
+_LONG_CHARS = 4000
+
+
+async def scrub_without_stalling(
+    tool: AnyTool, request: Request
+) -> tuple[Request | None, list[str]]:
+    """`scrub`, on a thread if the request is long, so that other callers are served meanwhile."""
+    if len(request.model_dump_json(exclude_unset=True)) < _LONG_CHARS:
+        return scrub(tool, request)
+    return await asyncio.to_thread(scrub, tool, request)
 
 
 def scrub(tool: AnyTool, request: Request) -> tuple[Request | None, list[str]]:
