@@ -1,6 +1,8 @@
 import json
 
 from brain.core.quoting import wrap
+from brain.importers import lines
+from brain.workspace.files import Workspace
 
 
 def write_lines(path, *lines):
@@ -64,3 +66,21 @@ def test_the_memory_servers_graph_becomes_one_memory_for_each_fact(cli, tmp_path
     assert cli.take(path)["format"] == "mcp-memory"
     facts = ["Lin (person): DBA", "Lin (person): Tea", "Shop (app)", "Lin works on Shop"]
     assert [record["content"] for record in cli.own_records()] == facts
+
+
+def test_a_line_passes_on_the_keys_that_it_gives_and_no_others(tmp_path):
+    given = [
+        {"content": "Bare.", "supersedes": "m-1", "tags": None},
+        {"content": "Back to the defaults.", "supersedes": "m-1", "priority": 0.5, "files": []},
+    ]
+    bare, restated = (f.record for f in lines.plain_list(tmp_path, given, Workspace(tmp_path)))
+    assert bare.model_fields_set == {"content", "supersedes", "session"}
+    assert restated.model_fields_set - bare.model_fields_set == {"priority", "files", "file_hashes"}
+
+
+def test_a_line_with_a_topic_is_a_decision(agent, cli, tmp_path):
+    old = agent.call("save_decision", topic="Queue", content="Redis")["memoryId"]
+    path = write_lines(tmp_path / "decided.jsonl", {"topic": "queue", "content": "Postgres"})
+    assert cli.take(path)["counts"] == {"decisions": {"added": 1}}
+    new = agent.call("get", id=agent.call("get", id=old)["supersededBy"])
+    assert (new["type"], new["content"]) == ("config", "queue: Postgres")

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from brain.core.memory import decision_text
 from brain.core.notes import digest
 from brain.importers.dates import Date
 from brain.importers.files import lines_of, parse
@@ -24,6 +25,7 @@ class _Plain(Remember):
     created_at: Date | None = None
     author: Name | None = None
     source: Name = "import"
+    topic: Name | None = None
 
 
 class _Entity(Model):
@@ -84,11 +86,15 @@ def _remembered(place: str, given: Any, path: Path, workspace: Workspace) -> Ite
     if request.area == "session":
         yield Skipped(place, "A `session` memory lasts only as long as its session.", faulty=False)
         return
-    files = list(dict.fromkeys(map(workspace.name, request.files)))
-    settled = {
-        "tags": list(dict.fromkeys(request.tags)),
-        "files": files,
-        "fileHashes": workspace.look(files, contents=True),
-        "session": request.session or f"import-{digest(path.name)}",
-    }
-    yield Found(place, checked(MemoryLine, dict(request) | settled))
+    # Only the keys that the line gives: a correction inherits the others.
+    line = request.model_dump(exclude_unset=True, by_alias=False)
+    line.setdefault("session", f"import-{digest(path.name)}")
+    if "tags" in line:
+        line["tags"] = list(dict.fromkeys(request.tags))
+    if "files" in line:
+        line["files"] = list(dict.fromkeys(map(workspace.name, request.files)))
+        line["file_hashes"] = workspace.look(line["files"], contents=True)
+    if request.topic:
+        line["content"] = decision_text(request.topic, request.content)
+        line.setdefault("type", "config")
+    yield Found(place, checked(MemoryLine, line))

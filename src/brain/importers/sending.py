@@ -57,7 +57,8 @@ class Sender:
 
     async def _queue(self, found: Found) -> None:
         record = found.record
-        body = record.model_dump(mode="json", exclude_defaults=True) | {"record": record.record}
+        # A correction that restates a default differs from one that leaves the key out.
+        body = record.model_dump(mode="json", exclude_unset=True) | {"record": record.record}
         size = len(compact(body).encode(errors="replace"))
         if size > MAX_REQUEST_BYTES - _ENVELOPE_BYTES:
             reason = f"It has {size:,} bytes, over the limit of {MAX_REQUEST_BYTES:,} for a record."
@@ -129,6 +130,8 @@ class _Seen:
     def has(self, found: Found) -> bool:
         line = found.record
         assert isinstance(line, MemoryLine)
+        if line.supersedes:
+            return False
         identity = (line.id,) if line.id else (line.type, line.content)
         key = digest(found.project or "", line.scope, *identity, length=24)
         return not self._db.execute("INSERT OR IGNORE INTO seen VALUES (?)", [key]).rowcount
