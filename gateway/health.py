@@ -106,6 +106,8 @@ async def _behind_redis(
 
 
 def _postgres(store: StoreReport | BrainError, workers: Sequence[Heartbeat]) -> Check:
+    if isinstance(store, BrainError) and (upgrade := heartbeats.upgrade(workers)):
+        return _check("postgres", "error", f"{upgrade} `brain up` waits for it.")
     if isinstance(store, BrainError) and all(w.kind != PROBE_STORE.queue for w in workers):
         return _check("postgres", "warn", "Not probed: it is reached through the recall worker.")
     if isinstance(store, BrainError):

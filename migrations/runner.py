@@ -1,7 +1,7 @@
 """Brings a database up to this release's schema."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
@@ -40,9 +40,11 @@ def shipped() -> list[Migration]:
 
 
 async def migrate(
-    connection: "asyncpg.Connection[Any]", migrations: Sequence[Migration]
+    connection: "asyncpg.Connection[Any]",
+    migrations: Sequence[Migration],
+    starting: Callable[[str], object] = lambda name: None,
 ) -> list[str]:
-    """Apply what is missing and return its names.
+    """Apply what is missing and return its names. `starting` is told each name beforehand.
 
     Each file commits together with its ledger row, under a lock that ends with the transaction,
     so starters may race and any of them may be killed.
@@ -56,6 +58,7 @@ async def migrate(
             step = _next(migrations, {row["version"]: row["checksum"] for row in ledger})
             if step is None:
                 return applied
+            starting(step.name)
             await connection.execute(step.sql)
             await connection.execute(
                 "INSERT INTO migrations VALUES ($1, $2, $3)", step.version, step.name, step.checksum

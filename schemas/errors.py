@@ -36,6 +36,10 @@ class Unavailable(BrainError):
     code = "unavailable"
 
 
+class Upgrading(Unavailable):
+    """The database's schema is being upgraded, which may take any time."""
+
+
 class Overloaded(BrainError):
     """A limit on load was reached, and nothing was changed."""
 

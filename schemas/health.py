@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from brain.schemas.fields import Model
+from brain.schemas.fields import Maybe, Model
 from brain.schemas.tool import Nothing, Queue, Tool
 
 Level = Literal["ok", "warn", "error"]
@@ -42,6 +42,8 @@ class Heartbeat(Model):
     """What keeps it from taking jobs, for now."""
     problem: str | None = None
     """What is wrong, and will not mend by waiting."""
+    upgrade: Maybe[str] = None
+    """The long upgrade of the database that it is running or waiting for."""
     settled: bool = True
     """False until an embedding worker has told the database of the model in its settings."""
     running: int = 0

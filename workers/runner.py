@@ -37,7 +37,12 @@ async def _serve(kind: Queue, settings: Settings, stop: asyncio.Event) -> None:
     services = Services(settings, database, Bus(settings))
     duties = duties_of(kind, services)
     worker = BellWorker(
-        services.bus.redis, kind, duties.routes, duties.cron, settings.limits.max_retries
+        services.bus.redis,
+        kind,
+        duties.routes,
+        duties.cron,
+        settings.limits.max_retries,
+        upgrade=lambda: database.upgrade,
     )
     worker.report.activity = duties.first_activity
     log.info("The %s worker has started", kind)

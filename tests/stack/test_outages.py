@@ -8,6 +8,7 @@ import asyncpg
 import pytest
 
 from benchmarks.leases import contend
+from brain.migrations import runner
 from tests.harness import THRIFTY, ToolError, eventually, running_brain
 from tests.servers import redis_of, sql
 
@@ -104,6 +105,32 @@ def test_a_failing_write_is_retried_then_parked_then_replayed(frail, agent):
     sql(frail, "ALTER TABLE memories DROP CONSTRAINT poison")
     assert "Replayed 1 jobs" in frail.run("retry").stdout
     eventually(lambda: agent.found("poison", "recall") and not agent.call("healthcheck")["issues"])
+
+
+async def test_a_long_upgrade_is_named_and_waited_for_and_loses_no_write(frail, agent):
+    upgrader, waiting = await asyncpg.connect(frail.settings.postgres_address), []
+    try:
+        await upgrader.execute("SELECT pg_advisory_lock($1)", runner._LOCK)
+        restarted = {name: frail.pids()[name] for name in ("session", "recall")}
+        for pid in restarted.values():
+            os.kill(pid, signal.SIGTERM)
+        eventually(lambda: not restarted.items() & frail.pids().items())
+        waiting += [frail.spawn("up"), frail.spawn("migrate")]
+        eventually(lambda: "being upgraded" in str(agent.call("healthcheck")["issues"]), 40)
+        with pytest.raises(ToolError, match="being upgraded"):
+            agent.call("list")
+        with pytest.raises(ToolError, match=r"being upgraded.*may still take effect"):
+            agent.remember("Sent during the upgrade.")
+        report = json.loads(frail.run("status", "--json", check=False).stdout)
+        assert "being upgraded" in str(report["issues"]) and report["retrying"] == 1
+        with redis_of(frail) as redis:
+            assert [json.loads(job)["attempts"] for job in redis.hvals("brain:failed")] == [0]
+        assert [command.poll() for command in waiting] == [None, None]
+    finally:
+        await upgrader.close()
+        statuses = [command.wait(60) for command in waiting]
+    assert statuses == [0, 0]
+    eventually(lambda: agent.found("upgrade", "recall"))
 
 
 def test_a_full_queue_is_a_quick_refusal(frail, agent, project):

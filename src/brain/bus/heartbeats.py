@@ -1,5 +1,7 @@
 """Which workers are alive, and how much is waiting for them."""
 
+from collections.abc import Iterable
+
 from brain.bus import keys
 from brain.bus.connection import Redis
 from brain.schemas.health import Heartbeat, QueueState
@@ -32,11 +34,20 @@ async def queues(redis: Redis) -> list[QueueState]:
     ]
 
 
+def upgrade(reports: Iterable[Heartbeat]) -> str | None:
+    """The database's upgrade, if a worker is running one or waiting for one."""
+    found = [report.upgrade for report in reports if report.upgrade]
+    # Only the worker that runs it knows the migration's file, so prefer its account.
+    return max(found, key=lambda account: ".sql" in account, default=None)
+
+
 async def absence(redis: Redis, kind: Queue) -> str:
     """Why a call to this kind of worker goes unanswered."""
     alive = [worker for worker in await workers(redis) if worker.kind == kind]
     if not alive:
         return f"No {kind} worker is running. Run `brain status`, or `brain up` to start it."
+    if upgrading := upgrade(alive):
+        return f"{upgrading} The {kind} worker is waiting for it."
     if any(worker.activity is None for worker in alive):
         return f"The {kind} worker did not answer in time. Run `brain status`."
     return f"The {kind} worker is not ready: {alive[0].problem or alive[0].activity}"

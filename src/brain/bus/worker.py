@@ -20,7 +20,14 @@ from redis.exceptions import RedisError
 
 from brain.bus import heartbeats, keys
 from brain.bus.connection import Command, Redis, encode, popping, running
-from brain.schemas.errors import BrainError, Forbidden, Invalid, Misconfigured, Unavailable
+from brain.schemas.errors import (
+    BrainError,
+    Forbidden,
+    Invalid,
+    Misconfigured,
+    Unavailable,
+    Upgrading,
+)
 from brain.schemas.fields import Json, Model, explain
 from brain.schemas.health import Heartbeat
 from brain.schemas.tool import Call, In, Out, Queue, Tool
@@ -35,6 +42,7 @@ _RIDE_OUT_S = 2.5
 """A restart of Postgres is over sooner than this, and callers need not hear of it."""
 _DRAIN_S = 10
 _MAX_FAILED = 1000
+_RETRY_AMID_UPGRADE_MS = 5000
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,11 @@ class BellWorker(Worker):
         routes: Sequence[Route],
         cron: Sequence[CronJob],
         max_retries: int,
+        *,
+        upgrade: Callable[[], str | None] = lambda: None,
     ) -> None:
+        """`upgrade` gives the database's upgrade that is under way, for the heartbeat."""
+        self._upgrade = upgrade
         self._redis, self._id = redis, secrets.token_hex(8)
         self._routes = {route.tool.name: route for route in routes}
         self._max_retries = max_retries
@@ -98,6 +110,7 @@ class BellWorker(Worker):
 
     async def announce(self) -> None:
         self.report.running, self.report.done = self.job_counter, self.jobs_complete
+        self.report.upgrade = self._upgrade()
         held = [in_progress_key_prefix + job for job, task in self.tasks.items() if not task.done()]
         await heartbeats.beat(self._redis, self._id, self.report, held)
 
@@ -165,16 +178,22 @@ class BellWorker(Worker):
         except BrainError as error:
             reply = error.to_json()
             if route and route.tool.durable and not isinstance(error, Invalid | Forbidden):
-                parked = attempt >= self._max_retries
-                known = {"tool": name, "call": sent, "attempts": attempt + 1, "error": str(error)}
+                attempts, retry_in_ms = self._next_try(error, attempt)
+                known = {"tool": name, "call": sent, "attempts": attempts, "error": str(error)}
+                parked = not retry_in_ms
                 failure = encode(known | {"failed_at": int(time.time() * 1000), "parked": parked})
-                retry_in_ms = "" if parked else min(1000 * 3**attempt, 600_000)
         self.jobs_complete += 1
         names = [self.queue_name, keys.replies(listener or ""), keys.FAILED, keys.RETRIES_DUE]
         pushed = encode(reply) if listener else ""
         outcome = (pushed, failure, retry_in_ms, _MAX_FAILED)
         with suppress(BrainError):  # The job is then run again, which changes nothing.
             await self._redis.script("finish", [*names, *keys.of_job(job_id)], job_id, *outcome)
+
+    def _next_try(self, error: BrainError, attempt: int) -> tuple[int, int | str]:
+        """The attempts that a failed write has used, and the ms until its next; "" parks it."""
+        if isinstance(error, Upgrading):  # No fault of the write's, so it uses up no attempt.
+            return attempt, _RETRY_AMID_UPGRADE_MS
+        return attempt + 1, "" if attempt >= self._max_retries else min(1000 * 3**attempt, 600_000)
 
 
 async def _handle(route: Route, sent: Json) -> Model:
@@ -188,6 +207,8 @@ async def _handle(route: Route, sent: Json) -> Model:
         try:
             async with asyncio.timeout(max(_JOB_TIMEOUT_S, request.patience_s)):
                 return await route.handle(call, request)
+        except Upgrading as error:
+            raise Upgrading(f"{error} {tool.if_unanswered}") from error
         except Unavailable as error:
             if time.monotonic() - started > _RIDE_OUT_S:
                 raise Unavailable(f"{error} {tool.if_unanswered}") from error

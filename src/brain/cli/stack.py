@@ -52,6 +52,7 @@ def bring_up(settings: Settings) -> None:
 
 async def _until_ready(settings: Settings, stack: Stack) -> None:
     bus, since = Bus(settings), time.monotonic()
+    told_of_upgrade = False
     own_servers = settings.database_url or settings.redis_url
     try:
         while obstacle := await _obstacle(bus) or _gateway_obstacle(settings):
@@ -61,12 +62,23 @@ async def _until_ready(settings: Settings, stack: Stack) -> None:
                 raise Unavailable("The stack has stopped. See `brain logs supervisor`.")
             if state.phase == "installing" or obstacle == FETCHING_MODEL:
                 since = time.monotonic()
+            if upgrade := await _upgrade(bus):
+                if not told_of_upgrade:
+                    say(f"{upgrade} Waiting for it")
+                since, told_of_upgrade = time.monotonic(), True
+                await asyncio.sleep(0.5)
             unreachable = own_servers and "is not answering" in obstacle
             if time.monotonic() - since > (_SERVER_PATIENCE_S if unreachable else _PATIENCE_S):
                 raise Unavailable(f"{obstacle} See `brain logs`.")
             await asyncio.sleep(0.1)
     finally:
         await bus.close()
+
+
+async def _upgrade(bus: Bus) -> str | None:
+    with suppress(BrainError):
+        return heartbeats.upgrade(await heartbeats.workers(bus.redis))
+    return None
 
 
 def _gateway_obstacle(settings: Settings) -> str | None:

@@ -37,6 +37,7 @@ async def _servers() -> AsyncIterator[tuple[Connection, Redis]]:
         await Starter(settings).ready()
     database, redis = Database(settings.postgres_address), Redis(settings.redis_address)
     try:
+        await database.open()
         async with database.connection(30) as db:
             yield db, redis
     finally:

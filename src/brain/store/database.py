@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import asyncpg
 
 from brain.migrations.runner import migrate, shipped
-from brain.schemas.errors import Misconfigured, Unavailable
+from brain.schemas.errors import Misconfigured, Unavailable, Upgrading
 
 Row = asyncpg.Record
 if TYPE_CHECKING:
@@ -19,6 +20,17 @@ else:
     Connection = Pool = Any
 
 _CONNECT_TIMEOUT_S = 3
+_SHORT_UPGRADE_S = 3
+"""Calls wait this long for an upgrade. After that they are refused until it is done."""
+_LONGEST_PAUSE_S = 30
+_UPGRADE_SETTINGS = {
+    "application_name": "brain upgrade",
+    # Limits that the server or the role sets for queries do not suit a migration.
+    "statement_timeout": "0",
+    "lock_timeout": "0",
+    # A paused process must not keep the others from upgrading.
+    "idle_in_transaction_session_timeout": "60s",
+}
 _SESSION_SETTINGS = {
     "application_name": "brain",
     # Every query is written for one plan through indexes. Left to choose, the planner picks by
@@ -32,14 +44,17 @@ _SESSION_SETTINGS = {
     # A paused worker must not keep a scope locked.
     "idle_in_transaction_session_timeout": "5s",
 }
-_PASSING = (
-    OSError,
-    asyncpg.InternalClientError,
+_INTERRUPTIONS = (
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
-    asyncpg.InsufficientResourcesError,
     asyncpg.TransactionRollbackError,
     asyncpg.IdleInTransactionSessionTimeoutError,
+)
+_PASSING = (
+    *_INTERRUPTIONS,
+    OSError,
+    asyncpg.InternalClientError,
+    asyncpg.InsufficientResourcesError,
 )
 _LASTING = (
     asyncpg.InvalidAuthorizationSpecificationError,
@@ -56,44 +71,106 @@ class Database:
         self._settings = _SESSION_SETTINGS | ({} if flush else {"synchronous_commit": "off"})
         self._address, self._size = address, size
         self._pool: Pool | None = None
-        self._opening = asyncio.Lock()
+        self._opening: asyncio.Task[Pool] | None = None
+        self._reopen_at = 0.0
+        self._migrating_since: float | None = None
+        self._migration: str | None = None
+
+    @property
+    def upgrade(self) -> str | None:
+        """Describes a long upgrade that this process is running or waiting for, if there is one."""
+        since = self._migrating_since
+        if since is None or time.monotonic() - since < _SHORT_UPGRADE_S:
+            return None
+        step = f"migration {self._migration}" if self._migration else "another process's migration"
+        return f"The database is being upgraded: {step} is running."
 
     async def migrate(self) -> list[str]:
+        """Takes as long as the migrations do, whichever process is running them."""
         with _translated():
             try:
-                connection = await asyncpg.connect(self._address, timeout=_CONNECT_TIMEOUT_S)
+                connection = await asyncpg.connect(
+                    self._address, timeout=_CONNECT_TIMEOUT_S, server_settings=_UPGRADE_SETTINGS
+                )
             except ValueError as error:
                 raise Misconfigured("BRAIN_DATABASE_URL is not a valid Postgres URL.") from error
             try:
-                await _require_pgvector(connection)
-                return await migrate(connection, shipped())
+                async with asyncio.timeout(_CONNECT_TIMEOUT_S):
+                    await _require_pgvector(connection)
+                return await self._apply_migrations(connection)
             finally:
                 connection.terminate()
 
+    async def _apply_migrations(self, connection: "asyncpg.Connection[Any]") -> list[str]:
+        def starting(name: str) -> None:
+            self._migration = name
+
+        self._migrating_since = time.monotonic()
+        try:
+            return await migrate(connection, shipped(), starting)
+        except (*_INTERRUPTIONS, *_LASTING):
+            raise
+        except asyncpg.PostgresError as error:  # Its message may quote a memory.
+            raise Misconfigured(
+                f"The database's upgrade failed in {self._migration or 'its ledger'} with "
+                f"{type(error).__name__}, and that step was undone. See Postgres's log."
+            ) from error
+        finally:
+            self._migrating_since = self._migration = None
+
     async def open(self) -> Pool:
-        async with self._opening:
-            if self._pool is None:
-                await self.migrate()
-                self._pool = await asyncpg.create_pool(
-                    self._address,
-                    min_size=0,
-                    max_size=self._size,
-                    timeout=_CONNECT_TIMEOUT_S,
-                    server_settings=self._settings,
-                    init=_add_codecs,
-                    reset=_leave_as_is,
-                )
-            return self._pool
+        """Waits for an upgrade of any length."""
+        return await asyncio.shield(self._start_opening())
+
+    def _start_opening(self) -> asyncio.Task[Pool]:
+        """In a task of its own, so that no caller's deadline or cancellation stops a migration."""
+        failed = self._opening and self._opening.done() and not self._pool
+        if self._opening is None or (failed and time.monotonic() >= self._reopen_at):
+            self._opening = asyncio.create_task(self._open())
+            # Its failure may come when nobody is waiting, which asyncio would log.
+            self._opening.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._opening
+
+    async def _open(self) -> Pool:
+        started = time.monotonic()
+        try:
+            await self.migrate()
+        except Misconfigured:
+            # Started again at once, a migration that fails late would only ever look under way.
+            ended = time.monotonic()
+            self._reopen_at = ended + min(ended - started, _LONGEST_PAUSE_S)
+            raise
+        self._pool = await asyncpg.create_pool(
+            self._address,
+            min_size=0,
+            max_size=self._size,
+            timeout=_CONNECT_TIMEOUT_S,
+            server_settings=self._settings,
+            init=_add_codecs,
+            reset=_leave_as_is,
+        )
+        return self._pool
+
+    async def _open_unless_upgrading(self) -> Pool:
+        opening = self._start_opening()
+        while not opening.done():
+            if upgrade := self.upgrade:
+                raise Upgrading(f"{upgrade} Try again when it is done; `brain up` waits for it.")
+            await asyncio.wait([opening], timeout=0.1)
+        return opening.result()
 
     def close(self) -> None:
+        if self._opening:
+            self._opening.cancel()
         if self._pool:
             self._pool.terminate()
 
     @asynccontextmanager
     async def connection(self, limit_s: float = 5) -> AsyncIterator[Connection]:
         with _translated():
+            pool = self._pool or await self._open_unless_upgrading()
             async with asyncio.timeout(limit_s):
-                async with (self._pool or await self.open()).acquire() as connection:
+                async with pool.acquire() as connection:
                     try:
                         yield connection
                     except asyncio.CancelledError:

@@ -73,6 +73,6 @@ class Starter:
 
 
 def _can_answer(workers: list[Heartbeat]) -> bool:
-    """A model that only has to load is worth waiting for. A download is not."""
+    """Loading a model and upgrading the database are worth a short wait. A download is not."""
     up = {worker.kind for worker in workers if worker.activity != LOADING_MODEL or worker.problem}
-    return up >= set(Queue)
+    return up >= set(Queue) and not heartbeats.upgrade(workers)
