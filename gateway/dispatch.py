@@ -22,6 +22,8 @@ from brain.schemas.tool import Caller, Effect, In, Out, Tool
 from brain.settings.model import Settings
 
 Handler = Callable[[Caller, Any], Awaitable[Model]]
+Abandoned = Callable[[], Awaitable[bool]]
+"""Says whether the caller has stopped waiting, so that the reply will reach nobody."""
 
 _ECHO = "That text is brain's own injection, which is stored already. Nothing was changed."
 _UNCOUNTED = {"attend", "leave", "overview", "status", "board"}
@@ -61,11 +63,13 @@ class Dispatcher:
         await self._meter.close()
         await self.bus.close()
 
-    async def call(self, tool: AnyTool, request: Request, caller: Caller) -> Json:
+    async def call(
+        self, tool: AnyTool, request: Request, caller: Caller, abandoned: Abandoned | None = None
+    ) -> Json:
         started, outcome = time.perf_counter(), "ok"
         try:
             _authorise(tool, request, caller)
-            result = await self._answer(tool, request, caller)
+            result = await self._answer(tool, request, caller, abandoned)
         except BrainError as error:
             outcome = error.code
             raise
@@ -76,26 +80,40 @@ class Dispatcher:
             self._meter.note(caller.project, _activity(tool, caller, result))
         return result
 
-    async def _answer(self, tool: AnyTool, request: Request, caller: Caller) -> Json:
+    async def _answer(
+        self, tool: AnyTool, request: Request, caller: Caller, abandoned: Abandoned | None
+    ) -> Json:
         scrubbed, notices = await scrub_without_stalling(tool, request)
-        if scrubbed is None:
-            return {"success": False, "error": _ECHO}
+        waiting: list[str] = []
         if tool.name in TOOLS or (caller.token and tool.queue):
             with suppress(Unavailable):  # The call itself rides out a restart, or names the fault.
-                await self._sessions.touch(caller, notices, leasing=tool is leases.LOCK_ACQUIRE)
+                await self._sessions.touch(caller, waiting, leasing=tool is leases.LOCK_ACQUIRE)
+        try:
+            result = await self._run(tool, scrubbed, caller)
+        except BrainError as error:
+            error.notices = notices  # The session's own notices wait for a call that succeeds.
+            raise
+        # Only an agent's own tools carry its notices: the others' replies are not shown to it.
+        has_notices = tool.name in TOOLS and self._sessions.has_notices(caller, waiting)
+        if has_notices and not (abandoned and await abandoned()):
+            notices = [*notices, *await self._sessions.take_notices(caller, waiting)]
+        return result | {"notices": notices} if notices else result
+
+    async def _run(self, tool: AnyTool, scrubbed: Request | None, caller: Caller) -> Json:
+        if scrubbed is None:
+            return {"success": False, "error": _ECHO}
         if tool.queue:
             call = new_call(scrubbed, caller)
-            result = await self.bus.send(tool, call, self.bus.deadline_s(scrubbed))
-        else:
-            try:
-                result = (await self.handlers[tool.name](caller, scrubbed)).to_json()
-            except Unavailable as error:
-                if tool.effect is Effect.READS:
-                    raise
-                raise Unavailable(f"{error} {tool.if_unanswered}") from error
+            return await self.bus.send(tool, call, self.bus.deadline_s(scrubbed))
+        try:
+            result = (await self.handlers[tool.name](caller, scrubbed)).to_json()
+        except Unavailable as error:
+            if tool.effect is Effect.READS:
+                raise
+            raise Unavailable(f"{error} {tool.if_unanswered}") from error
         if tool is leases.LOCK_ACQUIRE and result["success"]:
             self._sessions.took_lease(caller)
-        return result | {"notices": notices} if notices else result
+        return result
 
 
 def _authorise(tool: AnyTool, request: Request, caller: Caller) -> None:

@@ -1,6 +1,6 @@
 """Failures, each with a stable code that survives the queue and HTTP."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 
@@ -8,14 +8,19 @@ class BrainError(Exception):
     """A failure whose message says what went wrong and what to do next."""
 
     code: ClassVar[str] = "internal"
+    notices: Sequence[str] = ()
+    """What else the caller should know about the call that failed."""
 
     def to_json(self) -> dict[str, Any]:
-        return {"success": False, "code": self.code, "error": str(self)}
+        body = {"success": False, "code": self.code, "error": str(self)}
+        return body | {"notices": list(self.notices)} if self.notices else body
 
     @staticmethod
     def from_json(body: Mapping[str, Any]) -> "BrainError":
         kinds = {kind.code: kind for kind in BrainError.__subclasses__()}
-        return kinds.get(body["code"], BrainError)(body["error"])
+        error = kinds.get(body["code"], BrainError)(body["error"])
+        error.notices = body.get("notices", ())
+        return error
 
 
 class Invalid(BrainError):

@@ -47,7 +47,8 @@ class Api:
             grant, self._settings.project
         )
         asked, caller = tool.parse(body.get("arguments", {})), caller_under(grant, claimed)
-        return JSONResponse(await self._dispatcher.call(tool, asked, caller), headers=_NO_STORE)
+        result = await self._dispatcher.call(tool, asked, caller, request.is_disconnected)
+        return JSONResponse(result, headers=_NO_STORE)
 
     async def healthz(self, _: Request) -> Response:
         return JSONResponse({"ok": True})

@@ -1,6 +1,7 @@
 """MCP over stateless streamable HTTP."""
 
 import json
+from contextlib import suppress
 from urllib.parse import unquote
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -17,12 +18,15 @@ from brain.gateway.staleness import mark_stale
 from brain.schemas.catalogue import AnyTool, tool_named
 from brain.schemas.errors import BrainError
 from brain.schemas.fields import Json
+from brain.schemas.tool import Caller
 from brain.settings.model import Settings
 
 
 class McpRoute:
     def __init__(self, dispatcher: Dispatcher, door: Door, settings: Settings) -> None:
         self._dispatcher, self._door, self._settings = dispatcher, door, settings
+        self._under_way: set[tuple[str, str]] = set()
+        """The session and id of each call that has not been answered or cancelled."""
         self.manager = StreamableHTTPSessionManager(
             server.build(self._call_tool),
             json_response=True,
@@ -39,6 +43,8 @@ class McpRoute:
         body = await request.body()
         if refused := _refusal_of_surrogates(body):
             return await refused(scope, receive, send)
+        if (cancelled := _cancelled_id(body)) is not None:
+            self._under_way.discard((self._caller(request).session, cancelled))
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def again() -> Message:
@@ -49,7 +55,19 @@ class McpRoute:
     async def _call_tool(self, context: server.Context, tool: AnyTool, arguments: Json) -> Json:
         assert context.request
         request: Request = context.request
+        asked, caller = tool.parse(arguments), self._caller(request)
+        key = (caller.session, str(context.request_id))
 
+        async def abandoned() -> bool:
+            return key not in self._under_way or await request.is_disconnected()
+
+        self._under_way.add(key)
+        try:
+            return mark_stale(await self._dispatcher.call(tool, asked, caller, abandoned), None)
+        finally:
+            self._under_way.discard(key)
+
+    def _caller(self, request: Request) -> Caller:
         def given(name: str) -> str | None:
             header = request.headers.get(f"x-brain-{name}", "").encode("latin-1")
             return unquote(header.decode(errors="replace")) or request.query_params.get(name)
@@ -62,10 +80,17 @@ class McpRoute:
             "session": f"http-{given('session') or agent}"[:200],
             "language": given("language") or self._settings.language,
         }
-        result = await self._dispatcher.call(
-            tool, tool.parse(arguments), caller_under(grant, claimed)
-        )
-        return mark_stale(result, None)
+        return caller_under(grant, claimed)
+
+
+def _cancelled_id(body: bytes) -> str | None:
+    """The call that this message cancels. The stateless SDK cannot tie the two together."""
+    if b"cancelled" in body:
+        with suppress(ValueError, RecursionError):
+            match json.loads(body):
+                case {"method": "notifications/cancelled", "params": {"requestId": asked}}:
+                    return str(asked)
+    return None
 
 
 def _refusal_of_surrogates(body: bytes) -> Response | None:

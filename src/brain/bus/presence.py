@@ -32,7 +32,10 @@ class Touched(NamedTuple):
 def touching(
     session: str, *, token: str | None = None, rate: int = 0, collects: bool = True
 ) -> Command:
-    """Renews by activity. `Touched.of` reads its reply."""
+    """Renews the session's leases and reads its notices, which `collects` also removes.
+
+    `Touched.of` reads the reply.
+    """
     names = [keys.ACTIVE + session, keys.NOTICES + session, keys.EPOCH, keys.RATE + (token or "")]
     return running("touch", names, IDLE_MS, int(collects), rate if token else 0)
 

@@ -121,4 +121,7 @@ def _call(tool: AnyTool, arguments: Any, as_json: bool) -> None:
         from brain.cli import render
 
         render.show(render.result(result))
+        if "injection" in result or "checks" in result:  # These are shown without their other keys.
+            for notice in result.get("notices", ()):
+                click.echo(render.text(notice).plain, err=True)
     sys.exit(int(result.get("success") is False or result.get("ok") is False))
