@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Iterator, Sequence
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from brain.bus import failures, heartbeats
@@ -46,19 +47,34 @@ async def examine(bus: Bus) -> tuple[Health, StoreReport | None]:
     if isinstance(workers, BrainError):
         checks.append(_check("redis", "error", workers))
         kinds = (f"worker:{kind}" for kind in Queue)
-        for component in ("postgres", *kinds, "model", "backlog", "jobs", "leases"):
+        for component in ("postgres", *kinds, "model", "backlog", "chores", "jobs", "leases"):
             checks.append(_check(component, "warn", "Not probed: it is reached through Redis."))
     else:
         found, store = await _behind_redis(bus, workers)
         checks += [
             _check("redis", "ok", "Answering."),
             *found,
+            *_chores(workers),
             await _jobs(bus),
             await _leases(bus),
         ]
     issues = [check for check in checks if check.level != "ok"]
     ok = all(issue.level != "error" for issue in issues)
     return Health(ok=ok, checks=checks, issues=issues), store
+
+
+def _chores(workers: Sequence[Heartbeat]) -> list[Check]:
+    """One check for each that fails, dated from its first failure in any copy of its worker."""
+    reported = [(failing, worker.kind) for worker in workers for failing in worker.failing or ()]
+    checks: dict[tuple[str, Queue], Check] = {}
+    for failing, kind in sorted(reported, key=lambda pair: pair[0].since):
+        since = f"{datetime.fromtimestamp(failing.since / 1000, UTC):%Y-%m-%d %H:%M:%S} UTC"
+        message = (
+            f"The {kind} worker's {failing.name} has been failing since {since}: {failing.error} "
+            f"See `brain logs {kind}`."
+        )
+        checks.setdefault((failing.name, kind), _check(f"chore:{failing.name}", "warn", message))
+    return [*checks.values()] or [_check("chores", "ok", "None is failing.")]
 
 
 async def _jobs(bus: Bus) -> Check:

@@ -32,6 +32,16 @@ HEALTHCHECK = Tool(
 )
 
 
+class Failing(Model):
+    """A chore or a background loop whose last try failed."""
+
+    name: str
+    error: str
+    """Never a memory's text."""
+    since: int
+    """In epoch milliseconds."""
+
+
 class Heartbeat(Model):
     """What a worker says of itself each second."""
 
@@ -44,6 +54,7 @@ class Heartbeat(Model):
     """What is wrong, and will not mend by waiting."""
     upgrade: Maybe[str] = None
     """The long upgrade of the database that it is running or waiting for."""
+    failing: Maybe[list[Failing]] = None
     settled: bool = True
     """False until an embedding worker has told the database of the model in its settings."""
     running: int = 0

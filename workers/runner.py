@@ -11,6 +11,7 @@ from brain.bus.worker import BellWorker
 from brain.schemas.tool import Queue
 from brain.settings.model import Settings
 from brain.store.database import Database
+from brain.workers.chores import CONTEXT_KEY, Chores
 from brain.workers.duties import Duties, Services
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,9 @@ async def _serve(kind: Queue, settings: Settings, stop: asyncio.Event) -> None:
         duties.cron,
         settings.limits.max_retries,
         upgrade=lambda: database.upgrade,
+        failing=services.failing,
     )
+    chores = worker.ctx[CONTEXT_KEY] = Chores(services.failing)
     worker.report.activity = duties.first_activity
     log.info("The %s worker has started", kind)
     try:
@@ -53,6 +56,7 @@ async def _serve(kind: Queue, settings: Settings, stop: asyncio.Event) -> None:
             if background:
                 background.cancel()
     finally:
+        chores.close()
         services.database.close()
         await services.bus.close()
     log.info("The %s worker has stopped", kind)

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -131,6 +132,30 @@ async def test_a_long_upgrade_is_named_and_waited_for_and_loses_no_write(frail, 
         statuses = [command.wait(60) for command in waiting]
     assert statuses == [0, 0]
     eventually(lambda: agent.found("upgrade", "recall"))
+
+
+def test_a_failing_chore_is_named_until_it_succeeds_and_stops_no_other(frail, agent):
+    def failing():
+        issues = agent.call("healthcheck")["issues"]
+        return {i["component"]: i["message"] for i in issues if i["component"].startswith("chore")}
+
+    stored = agent.remember("Its vector is lost while the patrol is failing.")
+    agent.until_embedded()
+    sql(frail, "ALTER TABLE tasks RENAME TO misplaced")
+    try:
+        first = eventually(failing)
+        assert list(first) == ["chore:patrol.take_back_tasks"]
+        assert re.search(r"watchdog.* since \d{4}-.*UndefinedTableError", *first.values())
+        assert "take_back_tasks" in frail.run("status").stdout
+        # The step after it rings for vectors. Without a ring, they would wait for 30 s.
+        owed = "model_id, passage_id, scope_id, memory_seq"
+        lost = f"WITH lost AS (DELETE FROM vectors RETURNING {owed})"
+        sql(frail, f"{lost} INSERT INTO backlog ({owed}) SELECT * FROM lost")
+        eventually(lambda: agent.found("embedding", "semantic_recall") == [stored], 15)
+        assert failing() == first
+    finally:
+        sql(frail, "ALTER TABLE misplaced RENAME TO tasks")
+    eventually(lambda: not failing())
 
 
 def test_a_full_queue_is_a_quick_refusal(frail, agent, project):

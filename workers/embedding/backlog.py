@@ -22,6 +22,7 @@ from brain.workers.embedding.loaded_models import LoadedModels
 
 log = logging.getLogger(__name__)
 
+_NAME = "embed_backlog"
 _BATCH = 16
 _BATCH_AMID_WRITES = 2
 _CORES_FOR_WRITES = 2
@@ -33,6 +34,7 @@ _LONGEST_YIELD_S = 0.1
 class Backlog:
     def __init__(self, services: Services, shelf: LoadedModels, no_query: threading.Event) -> None:
         self._database, self._redis, self._models = services.database, services.bus.redis, shelf
+        self._failing = services.failing
         self._lanes = services.settings.embedding_threads
         self._beside_postgres = services.settings.database_url is None
         self._threads = ThreadPoolExecutor(self._lanes, initializer=_step_back)
@@ -45,14 +47,13 @@ class Backlog:
         while True:
             try:
                 amid_writes = await self._yield_to_writes(number)
-                if not await self._work(_BATCH_AMID_WRITES if amid_writes else _BATCH):
+                worked = await self._work(_BATCH_AMID_WRITES if amid_writes else _BATCH)
+                self._failing.succeeded(_NAME)
+                if not worked:
                     await backlog_bell.wait(self._redis, 30)
-            except BrainError as error:
-                log.debug("The backlog waits: %s", error)
-                await asyncio.sleep(0.5)
             except Exception as error:  # noqa: BLE001
-                log_failure("Embedding a batch", error)
-                await asyncio.sleep(0.1)
+                self._failing.failed(_NAME, error)
+                await asyncio.sleep(0.5 if isinstance(error, BrainError) else 0.1)
 
     async def _yield_to_writes(self, lane: int) -> bool:
         """True if they are still arriving: the first lane then goes on, a little at a time.

@@ -19,6 +19,7 @@ from brain.workers.duties import Services
 
 log = logging.getLogger(__name__)
 
+_NAME = "follow_model_changes"
 _RETRY_S = 30
 _RERANKER_IDLE_S = 900
 
@@ -63,19 +64,21 @@ class LoadedModels:
         return future
 
     async def keep_loaded(self, worker: BellWorker) -> None:
-        report, name = worker.report, self._settings.model
+        report, name, failing = worker.report, self._settings.model, self._services.failing
         while True:
             before, configured = (report.activity, report.problem), self._load(name)
             if not self._chosen and configured.done():
                 report.problem = _failure(configured)
             try:
                 await self._follow_database(configured)
+                failing.succeeded(_NAME)
                 if self._chosen:
                     report.problem = None
             except Misconfigured as error:
+                failing.succeeded(_NAME)  # It is reported as the model's problem instead.
                 report.problem = str(error)
-            except Unavailable as error:
-                log.debug("%s", error)
+            except Exception as error:  # noqa: BLE001
+                failing.failed(_NAME, error)
             if self.in_use and self.in_use[0][0].state == "serving":
                 report.activity = None
             elif not Recipe.of(name, "embed", self._settings).prepared:

@@ -27,7 +27,7 @@ from brain.workers.recall.work import Work
 
 
 def build(services: Services) -> Duties:
-    finder, uses = Finder(services), Uses(services.database)
+    finder, uses = Finder(services), Uses(services.database, services.failing)
     searches, reads = Searches(finder, uses), Reads(services.database, uses)
     briefing, work = Briefing(services, finder), Work(services)
     exports = Exports(services.database)

@@ -3,16 +3,15 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 
-from brain.schemas.errors import BrainError
+from brain.bus.failing_work import FailingWork
 from brain.store import memories
 from brain.store.database import Database
 
 
 class Uses:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, failing: FailingWork | None = None) -> None:
+        self._database, self._failing = database, failing or FailingWork()
         self._unsaved: Counter[str] = Counter()
         self._any = asyncio.Event()
 
@@ -25,7 +24,11 @@ class Uses:
             await self._any.wait()
             await asyncio.sleep(0.5)
             self._any.clear()
-            uses, self._unsaved = self._unsaved, Counter()
-            with suppress(BrainError):
-                async with self._database.connection() as db:
-                    await memories.count_uses(db, uses)
+            if await self._failing.attempt("count_uses", self._save):
+                self._any.set()
+
+    async def _save(self) -> None:
+        uses = self._unsaved.copy()
+        async with self._database.connection() as db:
+            await memories.count_uses(db, uses)
+        self._unsaved -= uses

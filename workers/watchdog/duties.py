@@ -9,16 +9,12 @@ from brain.workers.watchdog.vectors import VectorCare
 def build(services: Services) -> Duties:
     vectors, retries, tasks = VectorCare(services), Retries(services.bus), TaskCare(services)
 
-    async def patrol() -> None:
-        """One job, since each cron job costs an idle stack more than these do."""
-        await retries.retry_failed()
-        await tasks.take_back_tasks()
-        await vectors.ring_for_owed()
-
+    # One job, since each cron job costs an idle stack more than these steps do.
+    patrol = (retries.retry_failed, tasks.take_back_tasks, vectors.ring_for_owed)
     return Duties(
         [route(RETRY_PASSAGES, vectors.try_again)],
         cron=[
-            every(2, patrol),
+            every(2, *patrol, name="patrol"),
             every(15, vectors.maintain_indexes),
             every(600, vectors.sweep_for_missing),
             every(3600, retries.drop_long_parked),

@@ -20,6 +20,7 @@ from redis.exceptions import RedisError
 
 from brain.bus import heartbeats, keys
 from brain.bus.connection import Command, Redis, encode, popping, running
+from brain.bus.failing_work import FailingWork
 from brain.schemas.errors import (
     BrainError,
     Forbidden,
@@ -41,6 +42,8 @@ _JOB_TIMEOUT_S = 30
 _RIDE_OUT_S = 2.5
 """A restart of Postgres is over sooner than this, and callers need not hear of it."""
 _DRAIN_S = 10
+_STEADY_S = 4
+"""A loop that has run this long without an error is working again."""
 _MAX_FAILED = 1000
 _RETRY_AMID_UPGRADE_MS = 5000
 
@@ -71,9 +74,10 @@ class BellWorker(Worker):
         max_retries: int,
         *,
         upgrade: Callable[[], str | None] = lambda: None,
+        failing: FailingWork | None = None,
     ) -> None:
-        """`upgrade` gives the database's upgrade that is under way, for the heartbeat."""
-        self._upgrade = upgrade
+        """The heartbeat reports the database's `upgrade`, if there is one, and `failing` work."""
+        self._upgrade, self._failing = upgrade, failing or FailingWork()
         self._redis, self._id = redis, secrets.token_hex(8)
         self._routes = {route.tool.name: route for route in routes}
         self._max_retries = max_retries
@@ -96,8 +100,9 @@ class BellWorker(Worker):
 
     async def serve(self, stop: asyncio.Event) -> None:
         """Work until `stop` is set, then finish the jobs under way."""
-        beating = asyncio.create_task(_persist(self._beat))
-        taking = [asyncio.create_task(_persist(loop)) for loop in (self.main, self._answer_bell)]
+        beating = asyncio.create_task(self._persist("heartbeat", self._beat))
+        loops = {"poll_queue": self.main, "take_jobs": self._answer_bell}
+        taking = [asyncio.create_task(self._persist(name, loop)) for name, loop in loops.items()]
         await stop.wait()
         for task in taking:
             task.cancel()
@@ -108,9 +113,27 @@ class BellWorker(Worker):
         with suppress(BrainError):
             await heartbeats.leave(self._redis, self._id)
 
+    async def _persist(self, name: str, loop: Callable[[], Awaitable[None]]) -> None:
+        """Run a loop again whenever it fails, as when Redis drops out from under it."""
+        logged_at = 0.0
+        while True:
+            recovered = self.loop.call_later(_STEADY_S, self._failing.succeeded, name)
+            try:
+                await loop()
+            except (RedisError, OSError, BrainError) as error:
+                self._failing.failed(name, Unavailable(f"{type(error).__name__} from Redis."))
+                if time.monotonic() - logged_at > 60:
+                    log.warning("Reconnecting to Redis: %s", error)
+                    logged_at = time.monotonic()
+            except Exception as error:  # noqa: BLE001
+                self._failing.failed(name, error)
+            finally:
+                recovered.cancel()
+            await asyncio.sleep(0.1)
+
     async def announce(self) -> None:
         self.report.running, self.report.done = self.job_counter, self.jobs_complete
-        self.report.upgrade = self._upgrade()
+        self.report.upgrade, self.report.failing = self._upgrade(), self._failing.report() or None
         held = [in_progress_key_prefix + job for job, task in self.tasks.items() if not task.done()]
         await heartbeats.beat(self._redis, self._id, self.report, held)
 
@@ -221,18 +244,3 @@ async def _handle(route: Route, sent: Json) -> Model:
                 f"{tool.name} failed in the {tool.queue} worker with {type(error).__name__}. "
                 f"See `brain logs {tool.queue}`. {tool.if_unanswered}"
             ) from error
-
-
-async def _persist(loop: Callable[[], Awaitable[None]]) -> None:
-    """Run a loop again whenever Redis has dropped out from under it."""
-    logged_at = 0.0
-    while True:
-        try:
-            await loop()
-        except (RedisError, OSError, BrainError) as error:
-            if time.monotonic() - logged_at > 60:
-                log.warning("Reconnecting to Redis: %s", error)
-                logged_at = time.monotonic()
-        except Exception as error:  # noqa: BLE001
-            log_failure("The worker's loop", error)
-        await asyncio.sleep(0.1)
