@@ -1,12 +1,12 @@
 """Similarity on one scale for every model."""
 
 import base64
-import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from pgvector import HalfVector
 
 from brain.core.ranking import Candidate
 
@@ -25,11 +25,12 @@ def from_text(text: str) -> Vector:
 
 
 def to_postgres(vector: Vector) -> bytes:
-    return struct.pack(">HH", len(vector), 0) + vector.astype(">f2").tobytes()
+    return HalfVector(vector).to_binary()
 
 
 def from_postgres(halfvecs: Sequence[bytes]) -> Vector:
     """A matrix from pgvector's binary form: four bytes of header, then big-endian float16."""
+    # By hand, since HalfVector reads one row at a time and takes four times as long on a search.
     rows = np.frombuffer(b"".join(halfvecs), ">f2").reshape(len(halfvecs), -1)
     return rows[:, 2:].astype(np.float32)
 
