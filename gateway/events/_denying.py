@@ -1,0 +1,31 @@
+"""Denies an edit or a commit of what another agent has leased."""
+
+from collections.abc import Sequence
+
+from brain.core.lease_text import describe
+from brain.gateway.events._hook_call import HookCall
+from brain.gateway.leases import targets_of
+from brain.schemas.leases import Lease
+from brain.schemas.team import Reaction
+
+
+async def leases_on_paths(call: HookCall) -> list[Lease]:
+    targets = targets_of(call.caller, call.event.paths)
+    return await call.leases.find(targets) if targets else []
+
+
+def denial(call: HookCall, leases: Sequence[Lease]) -> Reaction | None:
+    """None if all the leases are the agent's own."""
+    others = [lease for lease in leases if not _is_own(call, lease)]
+    if not others:
+        return None
+    held = ". ".join(map(describe, others[:5]))
+    return Reaction(deny=f"{held}. brain_lock_acquire with waitMs waits for it to be free.")
+
+
+def _is_own(call: HookCall, lease: Lease) -> bool:
+    if lease.session in call.own_sessions:
+        return True
+    # The same name is enough, unless this agent and the holder are two connected sessions.
+    is_namesake = lease.session in call.live_sessions and call.own_sessions & call.live_sessions
+    return lease.locked_by == call.caller.holder_name() and not is_namesake

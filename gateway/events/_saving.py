@@ -1,0 +1,28 @@
+"""Saves what a conversation was doing, for whoever takes it up."""
+
+from brain.bus.client import new_call
+from brain.gateway.events._hook_call import EDITED, HookCall
+from brain.schemas.continuity import SAVE_SNAPSHOT, SaveSnapshot
+from brain.schemas.errors import BrainError
+
+_MOST_FILES = 15
+
+
+async def recap(call: HookCall) -> str:
+    """The files that were edited and the last request. Empty if there are neither."""
+    known, parts = await call.conversation.read(), []
+    if edited := [mark.removeprefix(EDITED) for mark in known if mark.startswith(EDITED)]:
+        parts.append(f"Edited: {', '.join(edited[:_MOST_FILES])}.")
+    if known.get("prompt"):
+        parts.append(f"Last request: {known['prompt']}")
+    return " ".join(parts)
+
+
+async def save_snapshot(call: HookCall, **parts: str) -> None:
+    """Waits briefly. If the session worker is slow, the snapshot is left on its queue."""
+    if call.caller.may_write:
+        saving = new_call(SaveSnapshot.model_validate(parts), call.caller)
+        try:
+            await call.bus.send(SAVE_SNAPSHOT, saving, 0.5)
+        except BrainError:
+            await call.bus.enqueue(SAVE_SNAPSHOT, saving, 0)

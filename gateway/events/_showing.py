@@ -1,0 +1,46 @@
+"""Fetches memories for a hook, and writes them as context for the agent."""
+
+from collections.abc import Sequence
+
+from brain.core import quoting
+from brain.gateway.events._hook_call import SHOWN, HookCall
+from brain.schemas.continuity import INJECT, Inject
+from brain.schemas.memory import Summary
+from brain.schemas.search import SEARCH, Hit, Search
+
+MOST_SHOWN = 3
+_WAIT_S = 1.2
+"""A hook gives up after 1.5 s."""
+
+
+async def injection(call: HookCall, task: str | None = None) -> str:
+    reply = await call.bus.ask(INJECT, Inject(task=task), call.caller, timeout_s=_WAIT_S)
+    await mark_shown(call, reply.meta.memory_ids)
+    return reply.injection
+
+
+async def search(call: HookCall, asked: Search) -> list[Hit]:
+    """Without the weak hits: nobody asked for this search."""
+    found = await call.bus.ask(SEARCH, asked, call.caller, timeout_s=_WAIT_S)
+    return [hit for hit in found.results if not hit.weak]
+
+
+async def mark_shown(call: HookCall, memory_ids: Sequence[str]) -> None:
+    await call.conversation.first_time([SHOWN + memory_id for memory_id in memory_ids])
+
+
+def listed(call: HookCall, heading: str, memories: Sequence[Summary]) -> list[str]:
+    """A line for each memory under the heading, or no lines at all."""
+    return [heading, *(_line(m, call.caller.seen) for m in memories)] if memories else []
+
+
+def as_context(call: HookCall, lines: list[str]) -> str | None:
+    return quoting.wrap(lines, call.caller.language) if lines else None
+
+
+def _line(memory: Summary, hashes_now: dict[str, str]) -> str:
+    facts = [memory.type, quoting.name(memory.id)]
+    if any(hashes_now.get(path, then) != then for path, then in (memory.file_hashes or {}).items()):
+        facts.append("stale")
+    quoted = quoting.attributed(memory.content, memory.author, memory.created_at, *facts, limit=400)
+    return f"- {quoted}"

@@ -1,0 +1,20 @@
+"""The conversation ends: free the agent's leases, save what it was doing, and end its session."""
+
+from contextlib import suppress
+
+from brain.gateway.events._hook_call import HookCall
+from brain.gateway.events._saving import recap, save_snapshot
+from brain.schemas.continuity import END_SESSION, EndSession
+from brain.schemas.errors import BrainError
+from brain.schemas.team import Reaction
+
+
+async def react(call: HookCall) -> Reaction:
+    for session in call.own_sessions:
+        await call.leases.leave(session, fixed_too=True)
+    last_work = await recap(call)
+    await call.conversation.end()
+    await save_snapshot(call, buffer=f"The session ended. {last_work}" if last_work else "")
+    with suppress(BrainError):  # The cleanup worker also ends sessions, later.
+        await call.bus.ask(END_SESSION, EndSession(keeps_tasks=True), call.caller, timeout_s=0.5)
+    return Reaction()
