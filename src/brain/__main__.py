@@ -1,6 +1,8 @@
 """The `brain` command."""
 
 import gc
+import io
+import os
 import sys
 
 
@@ -10,9 +12,20 @@ def main() -> None:
         from brain.hooks import main as hook  # Without click: this runs on every edit.
 
         sys.exit(hook.main(sys.argv[2:]))
+    _set_up_text()
     from brain.cli.root import brain
 
     brain(prog_name="brain")
+
+
+def _set_up_text() -> None:
+    """Paths and arguments keep every character. Output gets substitutes for those it lacks."""
+    if sys.getfilesystemencoding() == "ascii":
+        # Python can then name no other file, and takes its UTF-8 mode only when it starts.
+        os.environ.setdefault("PYTHONIOENCODING", "ascii")
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 import click
 
-from brain.cli.running import install_servers, load_settings, run, say
+from brain.cli.running import install_servers, load_settings, run, say, tell
 from brain.cli.serve import listen, owner_key, run_server, write_private
 from brain.gateway.http import app
 from brain.schemas.errors import BrainError
@@ -27,7 +27,7 @@ def dashboard(port: int, no_open: bool) -> None:
     settings = load_settings()
     if settings.url:
         address = _address(settings, settings.url, settings.token)
-        click.echo(address)
+        tell(address)
         if not no_open:
             _browse(settings, address)
         return
@@ -36,7 +36,7 @@ def dashboard(port: int, no_open: bool) -> None:
     with listen("127.0.0.1", port) as listener, suppress(KeyboardInterrupt):
         run(_start_stack(settings))
         address = _address(settings, f"http://127.0.0.1:{listener.getsockname()[1]}", key)
-        click.echo(address)
+        tell(address)
         say("That address holds your key, so keep it to yourself. Ctrl-C stops the dashboard.")
         if not no_open:  # Some browsers return only when they are closed.
             threading.Thread(target=_browse, args=(settings, address), daemon=True).start()

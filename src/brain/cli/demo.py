@@ -14,7 +14,7 @@ import click
 import mcp
 import mcp_types
 
-from brain.cli.running import load_settings, run
+from brain.cli.running import load_settings, run, tell
 from brain.cli.stack import bring_up
 from brain.schemas.errors import BrainError, Unavailable
 from brain.schemas.fields import Json
@@ -84,18 +84,18 @@ async def _play(project: str) -> None:
         finally:
             for memory_id in stored:
                 await writer.call("forget", id=memory_id)
-    click.echo("\nThe demo's memories have been erased.")
+    tell("\nThe demo's memories have been erased.")
 
 
 async def _write(writer: _Agent, stored: list[str]) -> None:
-    click.secho("One agent, writer, remembers:", bold=True)
+    _styled("One agent, writer, remembers:", bold=True)
     for kind, content in _NOTES:
         stored.append((await writer.call("remember", content=content, type=kind))["id"])
-        click.echo(f"  {content}")
+        tell(f"  {content}")
     correction = "We deploy on Thursdays."
     reply = await writer.call("remember", content=correction, type="config", supersedes=stored[-1])
     stored.append(reply["id"])
-    click.echo(f"  {correction} (supersedes the last)")
+    tell(f"  {correction} (supersedes the last)")
     deadline = time.monotonic() + 60
     while (await writer.call("memory_stats"))["pendingEmbeddings"]:
         if time.monotonic() > deadline:
@@ -104,12 +104,16 @@ async def _write(writer: _Agent, stored: list[str]) -> None:
 
 
 async def _read(reader: _Agent) -> None:
-    click.secho("\nAnother, reader, searches:", bold=True)
+    _styled("\nAnother, reader, searches:", bold=True)
     for label, question in _QUESTIONS:
         started = time.perf_counter()
         (hit,) = (await reader.call("search", query=question, limit=1))["results"]
-        click.echo(f"  {label}: {question}")
-        click.secho(f"    {hit['content']}", fg="green", nl=False)
-        click.secho(
+        tell(f"  {label}: {question}")
+        _styled(f"    {hit['content']}", fg="green", nl=False)
+        _styled(
             f"  ({hit['author']}, {(time.perf_counter() - started) * 1000:.0f} ms)", dim=True
         )
+
+
+def _styled(text: str, **style: Any) -> None:
+    click.secho(text, file=sys.stdout, **style)

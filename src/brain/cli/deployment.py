@@ -6,7 +6,7 @@ import click
 
 from brain.bus import heartbeats
 from brain.bus.connection import Redis
-from brain.cli.running import load_settings, run
+from brain.cli.running import load_settings, run, tell
 from brain.schemas.errors import Unavailable
 from brain.schemas.tool import Queue
 from brain.settings.model import Settings
@@ -41,4 +41,4 @@ def migrate() -> None:
     from brain.store.database import Database
 
     applied = run(Database(load_settings().postgres_address).migrate())
-    click.echo("\n".join(f"Applied {name}" for name in applied) or "The schema is up to date.")
+    tell("\n".join(f"Applied {name}" for name in applied) or "The schema is up to date.")

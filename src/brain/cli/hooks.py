@@ -6,10 +6,9 @@ from pathlib import Path
 import click
 
 from brain.cli import render
-from brain.cli.running import json_option, load_settings
+from brain.cli.running import json_option, load_settings, print_json
 from brain.hooks import main
 from brain.hooks.skills import refresh_report
-from brain.schemas.fields import compact
 
 
 @click.command()
@@ -26,6 +25,6 @@ def skills(as_json: bool) -> None:
     settings = load_settings()
     rows = refresh_report(settings.home, settings.limits.model_dump(), Path.cwd())
     if as_json:
-        click.echo(compact({"skills": rows, "total": len(rows)}))
+        print_json({"skills": rows, "total": len(rows)})
     else:
         render.show(render.result({"skills": rows}) if rows else "No skills found.")

@@ -4,6 +4,7 @@ import os
 
 import click
 
+from brain.cli.running import tell
 from brain.hosts import planning
 from brain.hosts.catalogue import HOSTS
 from brain.hosts.changes import Plan
@@ -48,8 +49,8 @@ def _require_target(host: str | None, git: bool) -> None:
 
 def _run(plan: Plan, dry_run: bool) -> None:
     for change in plan.changes if dry_run else plan.carry_out():
-        click.echo(f"{'Would' if dry_run else 'Done:'} {change.summary}")
+        tell(f"{'Would' if dry_run else 'Done:'} {change.summary}")
     if not plan.changes:
-        click.echo("Nothing to change.")
+        tell("Nothing to change.")
     for note in plan.notes:
-        click.echo(note)
+        tell(note)

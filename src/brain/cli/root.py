@@ -50,7 +50,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BrainError as error:
-            click.echo("\n".join([f"Error: {error}", *error.notices]), err=True)
+            print("\n".join([f"Error: {error}", *error.notices]), file=sys.stderr)
             sys.exit(1)
 
 

@@ -2,6 +2,7 @@
 
 import gc
 import getpass
+import json
 import sys
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
@@ -36,7 +37,21 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
 def say(message: str) -> None:
     """Progress goes to standard error, so that standard output holds the result alone."""
-    click.echo(message, err=True)
+    print(message, file=sys.stderr, flush=True)
+
+
+def tell(result: str) -> None:
+    """Not `click.echo`, which would write UTF-8 to a terminal that has only ASCII."""
+    print(result, flush=True)
+
+
+def json_text(value: Any) -> str:
+    """With escapes unless the output is UTF-8, so that no character is lost to a substitute."""
+    return json.dumps(value, ensure_ascii=sys.stdout.encoding != "utf-8", separators=(",", ":"))
+
+
+def print_json(value: Any) -> None:
+    tell(json_text(value))
 
 
 @asynccontextmanager

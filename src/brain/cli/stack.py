@@ -11,7 +11,7 @@ import click
 
 from brain.bus import heartbeats
 from brain.bus.client import Bus
-from brain.cli.running import install_servers, load_settings, run, say
+from brain.cli.running import install_servers, load_settings, run, say, tell
 from brain.gateway.health import examine
 from brain.models.manifest import Recipe
 from brain.schemas.errors import BrainError, Invalid, Misconfigured, Unavailable
@@ -29,7 +29,7 @@ def up() -> None:
     """Start the local stack, and return when search is ready."""
     settings = load_settings()
     bring_up(settings)
-    click.echo(f"brain is up, with its data in {settings.home.path}")
+    tell(f"brain is up, with its data in {settings.home.path}")
 
 
 def bring_up(settings: Settings) -> None:
@@ -108,7 +108,7 @@ async def _obstacle(bus: Bus) -> str | None:
 @click.command()
 def down() -> None:
     """Stop the local stack. Its data stays."""
-    click.echo("brain is down." if Stack(load_settings()).stop() else "brain was not running.")
+    tell("brain is down." if Stack(load_settings()).stop() else "brain was not running.")
 
 
 @click.command()
@@ -134,7 +134,7 @@ def logs(names: tuple[str, ...], lines: int, follow: bool) -> None:
         while True:
             for name, file in files.items():
                 for line in deque(file, limit):
-                    click.echo(f"{name:10} | {line.rstrip()}")
+                    tell(f"{name:10} | {line.rstrip()}")
             if not follow:
                 return
             limit = None

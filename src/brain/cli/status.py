@@ -8,10 +8,10 @@ import click
 from rich.live import Live
 
 from brain.cli import render
-from brain.cli.running import connected, json_option, load_settings, run
+from brain.cli.running import connected, json_option, load_settings, print_json, run, tell
 from brain.gateway.client import Client
 from brain.schemas.errors import BrainError, Invalid, Unavailable
-from brain.schemas.fields import Json, compact
+from brain.schemas.fields import Json
 from brain.schemas.operations import OVERVIEW, RETRY, STATUS
 from brain.settings.model import Settings
 from brain.supervisor.stack import Stack
@@ -34,7 +34,7 @@ def status(watch: bool, as_json: bool) -> None:
 
     report = run(once())
     if as_json:
-        click.echo(compact(report))
+        print_json(report)
     else:
         render.show(render.status(report))
     sys.exit(0 if report["ok"] else 1)
@@ -77,4 +77,4 @@ def retry(job: str | None, discard: bool) -> None:
     if not reply["success"]:
         raise Invalid(f"No failed job has the id {job}. See `brain status`.")
     done = "Discarded" if discard else "Replayed"
-    click.echo(f"{done} {reply['jobs']} jobs and {reply['passages']} passages.")
+    tell(f"{done} {reply['jobs']} jobs and {reply['passages']} passages.")

@@ -11,10 +11,18 @@ from pydantic import ValidationError
 from brain.bus import grants
 from brain.bus.connection import Redis
 from brain.cli import render
-from brain.cli.running import install_servers, json_option, load_settings, run, say
+from brain.cli.running import (
+    install_servers,
+    json_option,
+    load_settings,
+    print_json,
+    run,
+    say,
+    tell,
+)
 from brain.schemas.access import EVERY_PROJECT, Grant, Role, Verified
 from brain.schemas.errors import Invalid, Misconfigured
-from brain.schemas.fields import compact, explain
+from brain.schemas.fields import explain
 from brain.store import tokens
 from brain.store.database import Connection, Database
 from brain.supervisor.starter import Starter
@@ -74,10 +82,10 @@ def create(
     run(_create(grant, grants.hashed(secret), repeatable=bool(from_env)))
     shown = {} if from_env else {"token": secret}
     if as_json:
-        click.echo(compact(shown | grant.model_dump(include={"name", "role", "projects"})))
+        print_json(shown | grant.model_dump(include={"name", "role", "projects"}))
     elif shown:
         say("Keep it now: only its hash is stored.")
-        click.echo(secret)
+        tell(secret)
 
 
 async def _create(grant: Grant, digest: str, *, repeatable: bool) -> None:
@@ -103,7 +111,7 @@ def list_tokens(as_json: bool) -> None:
 
     found = {"tokens": [grant.to_json() for grant in run(read())]}
     if as_json:
-        click.echo(compact(found))
+        print_json(found)
     else:
         render.show(render.result(found) if found["tokens"] else "No tokens.")
 
@@ -121,4 +129,4 @@ def revoke(name: str) -> None:
                 await grants.overwrite(redis, digest, Verified(grant=None, in_use=True))
 
     run(write())
-    click.echo(f"Revoked {name}.")
+    tell(f"Revoked {name}.")

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
-from brain.cli.running import connected, json_option, load_settings, run
+from brain.cli.running import connected, json_option, load_settings, print_json, run
 from brain.schemas.catalogue import TOOLS, AnyTool, tool_named
 from brain.schemas.errors import BrainError, Invalid
-from brain.schemas.fields import Json, compact
+from brain.schemas.fields import Json
 
 _GROUPS = {"lock": "Lease files, folders and globs.", "task": "See and update the team's tasks."}
 _PROSE = ("content", "query", "task")
@@ -113,15 +113,15 @@ def _call(tool: AnyTool, arguments: Any, as_json: bool) -> None:
         result = run(ask())
     except BrainError as error:
         if as_json:
-            click.echo(compact(error.to_json()))
+            print_json(error.to_json())
         raise
     if as_json:
-        click.echo(compact(result))
+        print_json(result)
     else:
         from brain.cli import render
 
         render.show(render.result(result))
         if "injection" in result or "checks" in result:  # These are shown without their other keys.
             for notice in result.get("notices", ()):
-                click.echo(render.text(notice).plain, err=True)
+                print(render.text(notice).plain, file=sys.stderr)
     sys.exit(int(result.get("success") is False or result.get("ok") is False))
