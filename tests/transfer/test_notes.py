@@ -1,3 +1,5 @@
+import json
+
 from tests.repositories import new_repository
 
 GUIDE = """# Guide
@@ -69,3 +71,20 @@ def test_claude_codes_memory_folder_gives_one_memory_for_each_file(cli, tmp_path
     assert (role["area"], role["createdAt"]) == ("persona", "2026-02-03T04:05:06Z")
     assert tests["type"] == "lesson"
     assert tests["content"] == "Tests\nRule: no mocks\nUse a real database.\n## Why\nSee [[role]]."
+
+
+def test_an_ascii_terminal_loses_nothing_and_is_told_what_was_left_out(brain, cli, tmp_path):
+    def run(*words):
+        ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+        return brain.run(*words, cwd=tmp_path, BRAIN_PROJECT=cli.project, **ascii_only).stdout
+
+    (folder := tmp_path / "笔记").mkdir()
+    (folder / "部署.md").write_text("---\ndate: soon\n---\n周二发布 café", encoding="utf-8")
+    (folder / "表.csv").write_text("a,b")
+    *_, notice, reason, place = run("import", "笔记").splitlines()
+    assert "`date` is not a date" in notice and "The file's date is used" in notice
+    assert reason.startswith("Left out (1): It is a CSV table") and place == "  ??/?.csv"
+    assert "???? caf?" in run("list")
+    printed = run("recall", "周二", "--json")
+    (hit,) = json.loads(printed.encode("ascii"))["results"]
+    assert (hit["file"], hit["content"]) == ("笔记/部署.md", "部署\n周二发布 café")

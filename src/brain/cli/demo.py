@@ -110,9 +110,7 @@ async def _read(reader: _Agent) -> None:
         (hit,) = (await reader.call("search", query=question, limit=1))["results"]
         tell(f"  {label}: {question}")
         _styled(f"    {hit['content']}", fg="green", nl=False)
-        _styled(
-            f"  ({hit['author']}, {(time.perf_counter() - started) * 1000:.0f} ms)", dim=True
-        )
+        _styled(f"  ({hit['author']}, {(time.perf_counter() - started) * 1000:.0f} ms)", dim=True)
 
 
 def _styled(text: str, **style: Any) -> None:

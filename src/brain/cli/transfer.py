@@ -1,26 +1,40 @@
 """`brain import` and `brain export`."""
 
+import shutil
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import get_args
 
 import click
 
 from brain.cli import exporting, render
 from brain.cli.markdown import Markdown
-from brain.cli.running import connected, json_option, load_settings, run, say
+from brain.cli.omissions import Omissions, summary
+from brain.cli.running import (
+    connected,
+    json_option,
+    json_text,
+    load_settings,
+    print_json,
+    run,
+    say,
+    tell,
+)
 from brain.importers.configuring import add_settings
 from brain.importers.formats import recognise
 from brain.importers.found import Skipped
 from brain.importers.sending import Sender
 from brain.schemas.errors import BrainError
-from brain.schemas.fields import Json, compact
+from brain.schemas.fields import Json
 from brain.schemas.transfer import Outcome
 from brain.workspace.files import Workspace
 
 _PROGRESS_GAP_S = 1
+_SPOOLED_BYTES = 1_000_000
 
 
 def _records(number: int) -> str:
@@ -46,32 +60,38 @@ def import_(path: Path, dry_run: bool, as_json: bool) -> None:
     PATH is an export, an archive of sessions, a brain v1.2.0 workspace, Markdown or text notes,
     the MCP memory server's file, or JSON lines with the arguments of remember.
     """
-    try:
-        report = run(_import(path, dry_run, as_json))
-    except BrainError as error:
+    # A file may have any number of faulty lines, so the list of them waits on disk.
+    with SpooledTemporaryFile(_SPOOLED_BYTES, "w+", encoding="utf-8", errors="replace") as listed:
+
+        def skip(skipped: Skipped) -> None:
+            if as_json:
+                listed.write("," * bool(listed.tell()) + json_text(asdict(skipped)))
+            elif skipped.faulty:
+                _print(f"Skipped {skipped.place}: {skipped.reason}")
+
+        try:
+            report = run(_import(path, dry_run, skip))
+        except BrainError as error:
+            if as_json:
+                print_json(error.to_json())
+            raise
         if as_json:
-            click.echo(compact(error.to_json()))
-        raise
-    if as_json:
-        click.echo(compact(report).encode(errors="replace"))
-    else:
-        _show(report)
+            listed.seek(0)
+            sys.stdout.write(json_text(report).removesuffix("}") + ',"skipped":[')
+            shutil.copyfileobj(listed, sys.stdout)
+            sys.stdout.write("]}\n")
+        else:
+            _show(report)
     sys.exit(int(not report["success"]))
 
 
-async def _import(path: Path, dry_run: bool, as_json: bool) -> Json:
+async def _import(path: Path, dry_run: bool, on_skip: Callable[[Skipped], None]) -> Json:
     settings, source = load_settings(), recognise(path, Workspace(Path.cwd()))
-    report: Json = {"success": True, "format": source.format, "dryRun": dry_run}
-    report |= {"faulty": 0, "skipped": []}
+    omissions = Omissions()
 
     def skip(skipped: Skipped) -> None:
-        report["faulty"] += skipped.faulty
-        if as_json:
-            report["skipped"].append(asdict(skipped))
-        else:
-            _print(
-                f"{'Skipped' if skipped.faulty else 'Left out'} {skipped.place}: {skipped.reason}"
-            )
+        omissions.add(skipped)
+        on_skip(skipped)
 
     async with connected(settings) as client:
         here = client.caller.project
@@ -86,11 +106,15 @@ async def _import(path: Path, dry_run: bool, as_json: bool) -> Json:
         notices.append(f"Settings go to {settings.home.config}. {effect} to apply them.")
     if elsewhere := [project for project in sender.projects if project != here]:
         notices.append(f"Records go back to the projects they came from: {', '.join(elsewhere)}.")
-    return report | {"success": not report["faulty"], "counts": total.counts, "notices": notices}
+    return {
+        **{"success": not omissions.faulty, "format": source.format, "dryRun": dry_run},
+        **{"faulty": omissions.faulty, "counts": total.counts, "notices": notices},
+        "leftOut": omissions.to_json(),
+    }
 
 
 def _print(line: str) -> None:
-    click.echo(render.text(line).plain.encode(errors="replace"))
+    tell(render.text(line).plain)
 
 
 def _show(report: Json) -> None:
@@ -100,8 +124,8 @@ def _show(report: Json) -> None:
         render.show(render.table([report["format"], *outcomes], rows))
     else:
         _print("No records to import.")
-    for notice in report["notices"]:
-        _print(notice)
+    for line in (*report["notices"], *summary(report["leftOut"])):
+        _print(line)
     if report["faulty"]:
         _print(f"Skipped as faulty: {report['faulty']:,}. Mend them and import again.")
     if report["dryRun"]:

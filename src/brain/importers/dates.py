@@ -2,10 +2,12 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
 from brain.schemas.fields import Moment
 
@@ -30,6 +32,10 @@ _TIME = (
 )
 _YEAR_AFTER_TIME = re.compile(r" (\d\d:\d\d:\d\d(?: utc| gmt)?) (\d{4})\b")
 """As `date` and git write it."""
+_DAY_WITHIN = re.compile(
+    r"(?<![0-9A-Za-z])((?:19|20)\d\d)"
+    r"(?:[-_./](\d\d)[-_./](\d\d)|年(\d\d?)月(\d\d?)|(\d\d)(\d\d)(?:\d{4}|\d{6})?)(?!\d)"
+)
 
 
 def in_iso(value: Any) -> Any:
@@ -74,3 +80,35 @@ def _in_china(value: Any) -> Any:
 Date = Annotated[Moment, BeforeValidator(in_iso)]
 V1Date = Annotated[Moment, BeforeValidator(_in_china)]
 """brain v1.2.0 writes UTC unmarked, and marks China's time CST."""
+
+
+@cache
+def _adapter() -> TypeAdapter[datetime]:
+    return TypeAdapter(Date)
+
+
+def written_date(text: str) -> datetime:
+    """A date in a note, where it may be a link or have a remark after it. Raises ValueError."""
+    bare = re.sub(r"(?<=\])\(.*?\)|[][*`\"']|\s#.*", "", text[:200]).strip()
+    try:
+        return _adapter().validate_python(bare)
+    except ValidationError as error:
+        if found := _first_day(bare):
+            return found
+        reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise ValueError(reason if reason.startswith("is ") else "is not a date") from None
+
+
+def date_in_name(path: Path) -> datetime | None:
+    """As in `2026-03-01.md`, `standup_20260301.md` or `2026/03/01.md`."""
+    in_folders = "/".join([*path.parent.parts[-2:], path.stem])
+    is_split = re.fullmatch(r"\d{4}/\d\d/\d\d", in_folders)
+    return _first_day(in_folders if is_split else path.stem)
+
+
+def _first_day(text: str) -> datetime | None:
+    if found := _DAY_WITHIN.search(text):
+        year, month, day = filter(None, found.groups())
+        with suppress(ValueError):
+            return datetime(int(year), int(month), int(day), tzinfo=UTC)
+    return None

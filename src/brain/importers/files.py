@@ -27,6 +27,11 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
+def first_bytes(path: Path, size: int) -> bytes:
+    with _reading(), path.open("rb") as file:
+        return file.read(size)
+
+
 def modified_at(path: Path) -> datetime:
     with _reading():
         return datetime.fromtimestamp(path.stat().st_mtime, UTC)

@@ -37,7 +37,15 @@ class Skipped:
     """False for what is left out on purpose."""
 
 
-Item = Found | Setting | Skipped
+@dataclass(frozen=True)
+class Notice:
+    """Something went in, but not quite as it was written."""
+
+    place: str
+    text: str
+
+
+Item = Found | Setting | Skipped | Notice
 
 
 @dataclass(frozen=True)

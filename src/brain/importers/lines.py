@@ -40,21 +40,37 @@ class _Relation(Model):
     relation_type: Content
 
 
+def unknown_keys(record: Json) -> set[str]:
+    """Those that a line of `remember`'s arguments cannot have."""
+    fields = _Plain.model_fields
+    known = {*fields, *(field.alias for field in fields.values())}
+    return {key for key, value in record.items() if key not in known and value is not None}
+
+
 def is_of_graph(record: Json) -> bool:
-    return record.get("type") in ("entity", "relation")
+    """The server's file gives each record a `type`. The results of its tools may not."""
+    marked = "entityType" in record or "relationType" in record
+    return record["type"] in ("entity", "relation") if "type" in record else marked
 
 
 def graph(path: Path) -> Iterator[Item]:
+    def read(place: str, text: str) -> Iterator[Item]:
+        yield from _graph_record(place, parse(text))
+
     for number, text in lines_of(path):
-        yield from guarded(f"{path}:{number}", _graph_line, text)
+        yield from guarded(f"{path}:{number}", read, text)
 
 
-def _graph_line(place: str, text: str) -> Iterator[Item]:
+def graph_list(path: Path, records: Iterable[Any]) -> Iterator[Item]:
+    for at, record in enumerate(records):
+        yield from guarded(f"{path}: [{at}]", _graph_record, record)
+
+
+def _graph_record(place: str, given: Any) -> Iterator[Item]:
     """Each observation is a memory, so that it can be corrected or forgotten alone."""
-    given = an_object(parse(text))
-    if not is_of_graph(given):
+    if not is_of_graph(an_object(given)):
         raise Faulty("`type` should be entity or relation.")
-    if given["type"] == "relation":
+    if given.get("type") == "relation" or "relationType" in given:
         link = checked(_Relation, given)
         subject, tags = link.origin, ["relation"]
         facts = [f"{link.origin} {link.relation_type.replace('_', ' ')} {link.to}"]

@@ -1,16 +1,14 @@
 """The structure of a Markdown file: its front matter, and its sections."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from textwrap import dedent
 
 from markdown_it import MarkdownIt
 
-from brain.schemas.fields import Json
+from brain.importers.front_matter import front_matter
 
-_FRONT = re.compile(r"\s*---[ \t]*\n\s*?([\w-]+[ \t]*:.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
-_KEY = re.compile(r"( *)([\w-]+)[ \t]*:(?:\s+(.*))?")
+__all__ = ["Section", "front_matter", "sections"]
 
 
 @dataclass(frozen=True)
@@ -18,41 +16,8 @@ class Section:
     trail: tuple[str, ...]
     """Its heading, after those that it lies under."""
     body: str
-
-
-def front_matter(text: str) -> tuple[Json, str]:
-    """The keys, and the text after them.
-
-    Not a YAML parser: brain v1.2.0 and agents write values unquoted, colons and all. Nested keys
-    are lifted to the top, since Claude Code puts the same ones in either place.
-    """
-    if not (found := _FRONT.match(text)):
-        return {}, text
-    values: Json = {}
-    key, depth = "", 0
-    for line in filter(str.strip, found[1].split("\n")):
-        pair, last = _KEY.fullmatch(line.rstrip()), values.get(key)
-        if pair and not (isinstance(last, str) and len(pair[1]) > depth):
-            key, depth, values[pair[2]] = pair[2], len(pair[1]), _value(pair[3])
-        elif isinstance(last, list) and line.lstrip().startswith("- "):
-            last.append(_unquoted(line.lstrip()[2:]))
-        elif not line.lstrip().startswith("#"):
-            values[key] = f"{last or ''} {line.strip()}".strip()
-    rest = text[found.end() :]
-    return {key: value for key, value in values.items() if value}, rest
-
-
-def _value(given: str | None) -> str | list[str]:
-    if given is None:
-        return []
-    if listed := re.fullmatch(r"\[([^][]*)\]", given):
-        return [_unquoted(item) for item in re.split("[,，]", listed[1]) if item.strip()]
-    return "" if re.fullmatch(r"[|>][-+]?", given) else _unquoted(given)
-
-
-def _unquoted(text: str) -> str:
-    quoted = re.fullmatch(r"""(["'])(.*)\1""", text.strip())
-    return quoted[2].replace('\\"', '"') if quoted else text.strip()
+    top_level: int = field(default=0, compare=False)
+    """That of the trail's first heading: 1 for `#`."""
 
 
 @cache
@@ -77,5 +42,5 @@ def sections(text: str) -> list[Section]:
         trail |= {level: title} if title else {}
         body = dedent("\n".join(lines[begin:end])).strip("\n").rstrip()
         if body or (title and next_level <= level):
-            found.append(Section(tuple(trail.values()), body))
+            found.append(Section(tuple(trail.values()), body, min(trail, default=0)))
     return found

@@ -1,106 +1,78 @@
-"""Markdown and text notes: CLAUDE.md, AGENTS.md and Claude Code's memory folder among them."""
+"""Markdown and text notes: agents' rules, decision records and Claude Code's memory among them."""
 
-import os
-import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pydantic import AliasChoices, Field
-
-from brain.core.notes import digest, part_key
-from brain.core.passages import cover
-from brain.core.quoting import without_our_blocks
-from brain.importers.dates import Date
-from brain.importers.files import modified_at, read_text
-from brain.importers.found import Found, Item, Skipped, checked, guarded
-from brain.importers.markdown import Section, front_matter, sections
+from brain.importers import foreign
+from brain.importers.found import Faulty, Found, Item, Notice, Skipped, checked, guarded
+from brain.importers.note_parts import Note
 from brain.importers.sending import BATCH_BYTES
-from brain.schemas.fields import Json, Model, Tags
-from brain.schemas.records import FreeForm, as_text
+from brain.importers.walking import SUFFIXES, is_note, walk
 from brain.schemas.transfer import MAX_BATCH, MemoryLine, NotePiece
 from brain.workspace.files import Workspace
 
-SUFFIXES = (".md", ".markdown", ".mdc", ".mdx", ".txt", ".text")
-_INSTALLED = ("node_modules", "site-packages")
-_PART_CHARS = 20_000
-_CLAUDE_KINDS: dict[str, Json] = {
-    "user": {"area": "persona"},
-    "feedback": {"type": "lesson"},
-    "project": {},
-    "reference": {},
-}
-_INDEX_LINE = re.compile(r"^[ \t]*[-*] +\[[^\]\n]*\]\(([^)/\n]+\.md)\).*$", re.MULTILINE)
-
-
-class _Front(Model):
-    title: FreeForm = Field(default="", validation_alias=AliasChoices("name", "title"))
-    description: FreeForm = ""
-    type: FreeForm = ""
-    tags: Tags = Field(default_factory=list)
-    author: FreeForm = ""
-    priority: FreeForm = ""
-    date: Date | None = Field(
-        default=None, validation_alias=AliasChoices("modified", "updated", "date", "created")
-    )
+__all__ = ["SUFFIXES", "files_in", "folder", "read"]
 
 
 def files_in(folder: Path) -> Iterator[Path]:
     """In order of name, without what is hidden or installed."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in _INSTALLED)
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+    return (found for found in walk(folder, ask_git=False) if isinstance(found, Path))
 
 
 def folder(path: Path, workspace: Workspace) -> Iterator[Item]:
-    files = list(files_in(path))
-    notes = [file for file in files if file.suffix.lower() in SUFFIXES]
+    notes: list[Path] = []
+    others: Counter[str] = Counter()
+    unsupported: list[tuple[Path, str]] = []
+    for found in walk(path):
+        if not isinstance(found, Path):
+            yield found
+        elif is_note(found):
+            notes.append(found)
+        elif kind := foreign.document_kind(found):
+            unsupported.append((found, kind))
+        else:
+            others[found.suffix.lower() or "no suffix"] += 1
     yield from read(notes, workspace)
-    if others := len(files) - len(notes):
-        reason = f"{others:,} of its files are not Markdown or text. Import any such by its name."
+    # With no note at all, the import has not done what it was run for.
+    for file, kind in unsupported:
+        yield Skipped(str(file), foreign.reason(kind), faulty=not notes)
+    if others:
+        kinds = ", ".join(suffix for suffix, _ in others.most_common(5)) + ", ..." * (
+            len(others) > 5
+        )
+        reason = (
+            f"{others.total():,} of its files are not Markdown or text ({kinds}). "
+            "To import a JSON file, give its path."
+        )
         yield Skipped(str(path), reason, faulty=not notes)
 
 
 def read(paths: Iterable[Path], workspace: Workspace) -> Iterator[Item]:
-    # CLAUDE.md is often a link to AGENTS.md.
-    for name, path in {workspace.name(str(path.absolute())): path for path in paths}.items():
+    """Each file once, by its own path if that is given: CLAUDE.md often links to AGENTS.md."""
+    named: dict[str, Path] = {}
+    for path in paths:
+        name = workspace.name(str(path.absolute()))
+        if name not in named or named[name].is_symlink():
+            named[name] = path
+    for name, path in named.items():
         yield from guarded(str(path), _note, path, name)
 
 
 def _note(place: str, path: Path, name: str) -> Iterator[Item]:
-    keys, text = front_matter(without_our_blocks(read_text(path)))
-    front = checked(_Front, keys)
-    at, kind, priority = front.date or modified_at(path), as_text(front.type), front.priority
-    shared = _CLAUDE_KINDS.get(kind, {}) | {
-        "tags": front.tags,
-        "author": as_text(front.author) or None,
-        "priority": priority if re.fullmatch(r"\d+(\.\d+)?", str(priority)) else None,
-        "source": "note",
-        "session": f"note-{digest(name)}",
-        "createdAt": at,
-    }
-    parts: dict[str, MemoryLine] = {}
-    for section in _sections_of(path, front, text):
-        heading = " > ".join(section.trail)
-        for start, stop in cover(section.body, _PART_CHARS):
-            content = f"{heading}\n{section.body[start:stop]}".strip()
-            key = part_key(name, heading, content, kind, *front.tags)
-            parts[key] = checked(MemoryLine, shared | {"id": key, "content": content})
+    if name != name.encode(errors="replace").decode():
+        raise Faulty("Its path is not UTF-8. Rename it.")
+    note = Note(path, name)
+    parts = note.parts()
+    if not parts and path.name != "MEMORY.md":
+        yield Skipped(place, "It holds no text.", faulty=False)
+    elif note.faults:
+        yield Notice(place, " ".join(note.faults[:5]))
     runs = _runs(parts.values())
     for number, run in enumerate(runs, 1):
-        piece = {"file": name, "at": at, "outline": list(parts), "parts": run}
+        piece = {"file": name, "at": note.revised_at, "outline": list(parts), "parts": run}
         ends = {"first": number == 1, "last": number == len(runs)}
         yield Found(place, checked(NotePiece, piece | ends))
-
-
-def _sections_of(path: Path, front: _Front, text: str) -> list[Section]:
-    title, description = tuple(filter(None, [as_text(front.title)])), as_text(front.description)
-    if as_text(front.type) in _CLAUDE_KINDS:  # Claude Code keeps one memory in each file.
-        return [Section(title, body)] if (body := f"{description}\n{text.strip()}".strip()) else []
-    if path.name == "MEMORY.md":  # The index of those files would only say each of them again.
-        rest = _INDEX_LINE.sub(lambda m: "" if (path.parent / m[1]).is_file() else m[0], text)
-        return [section for section in sections(rest) if section.body]
-    found = sections(f"{description}\n\n{text}")
-    return [Section(s.trail or title, s.body) for s in found]
 
 
 def _runs(parts: Iterable[MemoryLine]) -> list[list[MemoryLine]]:

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from brain.core.notes import digest
 from brain.gateway.client import Client
-from brain.importers.found import Found, Item, Setting, Skipped
+from brain.importers.found import Found, Item, Notice, Setting, Skipped
 from brain.schemas.errors import Forbidden, Invalid
 from brain.schemas.fields import MAX_REQUEST_BYTES, Json, compact
 from brain.schemas.transfer import (
@@ -21,6 +21,7 @@ from brain.schemas.transfer import (
 BATCH_BYTES = 200_000
 """Indexing a batch holds up the project's other writers, so it is kept short."""
 _ENVELOPE_BYTES = 10_000
+_MAX_NOTICES = 20
 
 
 class Sender:
@@ -36,7 +37,7 @@ class Sender:
         self._on_skip, self._on_progress = on_skip, on_progress
         self._home = client.caller.project, client.caller.label
         self._batch: list[tuple[Found, Json]] = []
-        self._bytes = self._weight = self._done = 0
+        self._bytes = self._weight = self._done = self._noticed = 0
         self.total = Imported()
         self.settings: list[Setting] = []
         self.notices: dict[str, None] = {}
@@ -49,11 +50,17 @@ class Sender:
                     self._on_skip(item)
                 elif isinstance(item, Setting):
                     self.settings.append(item)
+                elif isinstance(item, Notice):
+                    self._noticed += 1
+                    if self._noticed <= _MAX_NOTICES:
+                        self.notices[f"{item.place}: {item.text}"] = None
                 elif self._dry_run and isinstance(item.record, MemoryLine) and seen.has(item):
                     self.total.count(kind_of(item.record), "present")
                 else:
                     await self._queue(item)
         await self._flush()
+        if (more := self._noticed - _MAX_NOTICES) > 0:
+            self.notices[f"Notices like these that are not shown: {more:,}."] = None
 
     async def _queue(self, found: Found) -> None:
         record = found.record

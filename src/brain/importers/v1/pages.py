@@ -132,7 +132,7 @@ def _entry(place: str, entry: Json, session: SessionLine) -> Found:
 
 
 def capsule(place: str, path: Path) -> Iterator[Item]:
-    keys, text = front_matter(read_text(path))
+    keys, text = front_matter(read_text(path), unquoted=True)
     old = checked(_Capsule, {"id": path.stem} | keys)
     body = {section.trail[-1]: section.body for section in sections(text) if section.trail}
     steps = [old.pattern] if isinstance(old.pattern, str) else old.pattern
@@ -143,11 +143,12 @@ def capsule(place: str, path: Path) -> Iterator[Item]:
     lines += [extra for extra in extras if extra not in (*steps, "\n".join(steps), "（暂无）")]
     uses = "".join(re.findall("[✅❌]", body.get("使用记录", "")))
     streak = len(uses.rpartition("❌")[2]) if "❌" in uses else old.success_count
+    keywords = [word.strip() for words in old.trigger_keywords for word in words.split("，")]
     memory = {
         **{"id": old.id, "type": "skill", "area": "experience"},
         **{"author": AUTHOR, "source": AUTHOR, "session": old.id},
         "content": "\n".join(filter(None, lines)),
-        "tags": list(dict.fromkeys(filter(None, [old.type, *old.trigger_keywords]))),
+        "tags": list(dict.fromkeys(filter(None, [old.type, *keywords]))),
         "createdAt": old.created or modified_at(path),
         "standing": {
             **{"maturity": old.maturity, "streak": streak},

@@ -10,6 +10,7 @@ from brain.importers.files import parse, read_text
 from brain.importers.found import Faulty, Item, Skipped, guarded
 from brain.importers.v1 import pages, settings
 from brain.importers.v1.stores import Stores, kind_of_store
+from brain.importers.walking import walk
 from brain.workspace.files import Workspace
 
 _STORE = "memory-store.json"
@@ -41,7 +42,13 @@ def is_page(path: Path) -> bool:
 def whole(root: Path, memory: Path, workspace: Workspace) -> Iterator[Item]:
     # memory/SNAPSHOT holds copies of the host's configuration, secrets included.
     private = (memory / _LANCEDB, memory / "SNAPSHOT")
-    paths = [p for p in notes.files_in(memory) if not any(map(p.is_relative_to, private))]
+    paths = []
+    # A workspace often keeps its memory out of git, so git is not asked what to leave out.
+    for found in walk(memory, ask_git=False):
+        if not isinstance(found, Path):
+            yield found
+        elif not any(map(found.is_relative_to, private)):
+            paths.append(found)
     if root != memory:
         paths += [*notes.files_in(root / _CAPSULES), *sorted(root.glob("*backup*.json"))]
         paths += sorted(root.glob("backup*/*.json"))
