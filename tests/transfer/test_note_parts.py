@@ -46,6 +46,8 @@ def headings(note):
         ("README.md", "## Build\nx\n## Style\ny", ["Build", "Style"]),
         ("kafka.md", "## Why\nx\n## How\ny", ["kafka > Why", "kafka > How"]),
         ("Night jobs.md", "x\n## Links\ny", ["Night jobs", "Night jobs > Links"]),
+        ("Night jobs.md", "## Links\ny", ["Night jobs > Links"]),
+        ("a.md", "## Kafka\nx\n### Why\ny", ["Kafka", "Kafka > Why"]),
         ("部署.md", "x", ["部署"]),
         ("scratch.txt", "x", ["x"]),
     ],
@@ -112,12 +114,14 @@ STATUSES = {
         *("Superseded", "Superceded by [9. Accepted input](0009.md)", "superseded-by ADR-9"),
         *("~~Accepted~~ Superseded", "Accepted (superseded by ADR-9)", "已被 ADR-9 取代"),
         *("Accepted\n\nSupersedes ADR-1\n\nSuperseded by ADR-9", "[Superseded](0009.md)"),
+        "Accepted\n\nThis decision was later superseded by ADR-9.",
     ],
     "deprecated": ["DEPRECATED since v2", "2024-01-01 accepted\n2025-01-01 withdrawn", "已废弃"],
     "rejected": ["rejected", "❌ Rejected: too slow", "Proposed -> Rejected", "已拒绝"],
     None: [
         *("done", "Supersedes ADR-1", "Partly superseded", "Superseded jobs are pruned nightly."),
         "Proposed | Accepted | Deprecated | Superseded",
+        "- Accepted: agreed\n- Deprecated: old\n- Superseded: see its successor",
     ],
 }
 
@@ -139,6 +143,7 @@ def test_what_a_status_means(status, verdict):
         "# Polling\n**Status:** {} | **Date**: April 5, 2023",
         "# Polling\n| | |\n|-|-|\n|Date|5-April-2023\n|**Status**|{}|\n| Superseded by: | N/A |",
         "# Polling\n| Status | Date |\n|---|---|\n| {} | 2023-04-05 |",
+        "# Polling\n**Status**\n\n{}\n\n**Date:**\n\n2023-04-05",
         "# Polling\n## Metadata\n- Status: {}\n- Date: 2023-04-05",
         "# Polling\n## Status: {}\n## Date\n2023-04-05",
         "# Polling\n- 状态：{}\n- 日期：2023年4月5日",
@@ -168,6 +173,18 @@ def test_a_decision_record_keeps_its_date_and_status(note, head, status, in_forc
 )
 def test_an_ordinary_note_stays_in_force(note, text):
     assert {part.superseded_at for part in parts(note(text))} == {None}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Poll\nStatus: Withdrawn\nDate: 2023-04-05",
+        "---\nstatus: withdrawn\ndate: 2023-04-05\n---\nx",
+    ],
+)
+def test_a_date_and_a_verdict_make_a_record_and_the_user_is_told(note, text):
+    read = note(text)
+    assert parts(read)[0].superseded_at and "kept as history" in read.remarks()[0]
 
 
 def test_each_record_of_a_log_has_its_own_status_and_date(note):

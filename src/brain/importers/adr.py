@@ -21,7 +21,7 @@ _LABELS = {
     "successor": re.compile(r"(?:super[sc]eded|replaced)[- ]by|被取代"),
 }
 _ABOUT_ITS_PARENT = re.compile(r"meta ?(?:data)?|元数据|元信息|基本信息")
-_DECISION = re.compile(r"decision(?: outcome)?|决策|决定|决议|决策结果")
+_DECISION = re.compile(r"decision(?: outcome| drivers)?|consequences|决策|决定|决议|决策结果")
 _NUMBERED = re.compile(r"\W*(?:(?:adr|decision|决策)\W{0,2}\d|0\d{2,4}\b)", re.IGNORECASE)
 _PLACE = re.compile(
     r"(?<![a-z])(?:m?adrs?|decisions?)(?![a-z])|决策|^0\d{2,4}(?!\d)", re.IGNORECASE
@@ -58,11 +58,15 @@ def records(
     others = [top for top in tops[1:] if top in stated or _NUMBERED.match(top[0])]
     if tops and not others and (len(tops) == 1 or decided & {()} or is_placed):
         own |= stated.pop(tops[0], {})
-    is_adr = is_placed or bool(decided & {(), *tops[:1]} or _NUMBERED.match(title))
+    given = {field: value for field, value in front.items() if value}
+    is_dated_verdict = "date" in own | given and verdict_of((own | given).get("status", ""))
+    is_adr = is_placed or bool(
+        decided & {(), *tops[:1]} or _NUMBERED.match(title) or is_dated_verdict
+    )
     if not (is_adr or re.search(r"\[|\d", own.get("successor", ""))):
         own.pop("successor", None)  # In prose, it counts only if it names a document.
     found: dict[Trail, Record] = {
-        (): _record((), own | {k: v for k, v in front.items() if v}, is_adr)
+        (): _record((), own | given | {"date": own.get("date", "")}, is_adr)
     }
     is_log = is_placed and not found[()].status
     for trail, fields in stated.items():
@@ -109,9 +113,11 @@ def _pairs(body: str) -> Iterator[tuple[str, str]]:
     elif rows and len(rows[0]) == 2:
         is_header = _field(rows[0][0]) == "status" and not verdict_of(rows[0][1])
         yield from ((row[0], row[1]) for row in rows[is_header:] if len(row) == 2)
-    for line in lines:
+    for line, below in zip(lines, [*lines[1:], ""], strict=False):
         if line.startswith(("    ", "\t", "|")):
             continue
+        if _field(line) and not _field(below.partition(":")[0]):  # A label on a line of its own.
+            yield line, below
         for pair in re.split(r" [|·] (?=[^|:：]{1,20}[:：])|<br ?/?>", line):
             label, colon, value = pair.replace("：", ":").partition(":")
             if colon:

@@ -44,7 +44,8 @@ class Note:
         described = front.text("description")
         own = [s for s in self._sections if s.trail or s.body != described]
         self._title = Title(front.title, own, path)
-        stated = {"status": front.text("status"), "successor": front.text("supersededby")}
+        stated = {field: front.text(field) for field in ("status", "date")}
+        stated["successor"] = front.text("supersededby")
         self._records = adr.records(path, self._title.text, self._sections, stated)
         if self._is_claudes:
             self._records = {(): adr.Record()}
@@ -56,6 +57,15 @@ class Note:
     def revised_at(self) -> datetime:
         """When its earlier parts ended. A record keeps its own date when it is superseded."""
         return self._at if self._records[()].in_force else max(self._at, modified_at(self._path))
+
+    def remarks(self) -> list[str]:
+        """What the user should know of how it is stored."""
+        ended = [record for record in self._records.values() if not record.in_force]
+        return self.faults + [
+            f"{' > '.join(record.trail[-1:]) or 'It'} is {record.verdict}, so it is kept as "
+            "history, out of search."
+            for record in ended
+        ]
 
     def parts(self) -> dict[str, MemoryLine]:
         """By their keys."""

@@ -66,8 +66,8 @@ def _note(place: str, path: Path, name: str) -> Iterator[Item]:
     parts = note.parts()
     if not parts and path.name != "MEMORY.md":
         yield Skipped(place, "It holds no text.", faulty=False)
-    elif note.faults:
-        yield Notice(place, " ".join(note.faults[:5]))
+    elif remarks := note.remarks():
+        yield Notice(place, " ".join(remarks[:5]))
     runs = _runs(parts.values())
     for number, run in enumerate(runs, 1):
         piece = {"file": name, "at": note.revised_at, "outline": list(parts), "parts": run}

@@ -13,10 +13,13 @@ _WORDS: dict[Verdict, str] = {
     "|已?被?(?:废弃|弃用|废止|作废|过时|撤回|撤销)",
     "rejected": "rejected|declined|not accepted|已?被?(?:拒绝|否决|驳回)|[未不]予?(?:采纳|通过)",
 }
+_BEFORE = (
+    r"(?:(?:this|it|adr|decision|record|proposal|is|was|has|been|now|later|since|then|but|and) )*"
+)
 # The word must end its clause, so that "Rejected alternatives are below" is no verdict.
 _AFTER = r"(?=\s*(?:$|[^\w\s]|\d|于|(?:by|with|on|in|as|at|for|after|because|due|since|see|adr)\b))"
 _CLAUSES = {
-    verdict: re.compile(rf"[\W\d_]*(?:(?:now|later|then|but|and) )*(?:{words}){_AFTER}")
+    verdict: re.compile(rf"[\W\d_]*{_BEFORE}(?:{words}){_AFTER}")
     for verdict, words in _WORDS.items()
 }
 _PARTLY = r"\bpart(?:ly|ial(?:ly)?)\b|\bin part\b|部分"
@@ -51,7 +54,8 @@ def verdict_of(status: str) -> Verdict | None:
         return None  # A template's list of choices.
     clauses = re.split(r"[\n,;.(，；。（→]|->| [-–—] ", _NO_VERDICT.sub("", text))
     found = [v for clause in clauses for v, words in _CLAUSES.items() if words.match(clause)]
-    return found[-1] if found else None
+    is_legend = len(set(found) - {"stands"}) > 1 and status.count(":") >= len(found) > 2
+    return found[-1] if found and not is_legend else None
 
 
 def on_one_line(status: str) -> str:

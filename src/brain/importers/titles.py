@@ -46,8 +46,9 @@ def _heading_over(sections: Sequence[Section], path: Path) -> str:
         return ""
     first = headed[0]
     if all(section.trail[0] == first.trail[0] for section in headed):
-        # A lone `##` after some text is a section of the note, and not its title.
-        return first.trail[0] if first.top_level == 1 or first is sections[0] else ""
+        # A lone `##` is only a section if text comes before it, or the file's name is a title.
+        opens_it = first is sections[0] and not _is_named_by_file(path)
+        return first.trail[0] if first.top_level == 1 or opens_it else ""
     # Of several headings at the top level, the first may be the title or just the first subject.
     top = first.trail[0]
     is_title = (
@@ -59,11 +60,15 @@ def _heading_over(sections: Sequence[Section], path: Path) -> str:
 
 
 def _file_name(path: Path, sections: Sequence[Section]) -> str:
-    """Where people name a note by its file, or its sections would otherwise name no subject."""
+    """Also a name that is no title, where the note's sections would otherwise name no subject."""
     name = path.stem.removesuffix(".instructions")
-    if _SAYS_NOTHING.fullmatch(name):
-        return ""
-    is_worded = " " in name or not name.isascii() or (name[0].isupper() and not name.isupper())
     has_only_subheadings = len(sections) > 1 and all(s.top_level != 1 for s in sections)
-    in_vault = any((folder / ".obsidian").is_dir() for folder in path.absolute().parents)
-    return name if is_worded or has_only_subheadings or in_vault else ""
+    is_needed = has_only_subheadings and not _SAYS_NOTHING.fullmatch(name)
+    return name if is_needed or _is_named_by_file(path) else ""
+
+
+def _is_named_by_file(path: Path) -> bool:
+    if _SAYS_NOTHING.fullmatch(name := path.stem):
+        return False
+    is_worded = " " in name or not name.isascii() or (name[0].isupper() and not name.isupper())
+    return is_worded or any((folder / ".obsidian").is_dir() for folder in path.absolute().parents)
