@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
+from brain.gateway.rehashing import send_with_hashes
 from brain.gateway.staleness import mark_stale
 from brain.schemas.catalogue import AnyTool
 from brain.schemas.errors import BrainError
@@ -114,7 +115,8 @@ class Client:
         offset = time.localtime().tm_gmtoff // 60
         seen = self._workspace.look(paths, contents=tool.durable)
         caller = self.caller.model_copy(update={"utc_offset_minutes": offset, "seen": seen})
-        return mark_stale(await self._backend.call(tool, request, caller), self._workspace)
+        result = await send_with_hashes(self._backend.call, self._workspace, tool, request, caller)
+        return mark_stale(result, self._workspace)
 
     def _name_paths(self, request: Request) -> list[str]:
         paths = []

@@ -65,6 +65,8 @@ INTERNAL: list[AnyTool] = [
     team.LEAVE,
     team.HOOK,
     continuity.RETROSPECTIVE,
+    memory.FILES_OF,
+    memory.FILL_HASHES,
     transfer.IMPORT_RECORDS,
     transfer.EXPORT_RECORDS,
     transfer.LIST_PROJECTS,
@@ -74,6 +76,7 @@ INTERNAL: list[AnyTool] = [
 PRIVATE: list[AnyTool] = [
     access.VERIFY_TOKEN,
     continuity.END_SESSION,
+    continuity.ERASE_ARCHIVED,
     embedding.EMBED,
     embedding.RERANK,
     health.PING,

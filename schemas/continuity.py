@@ -190,6 +190,22 @@ END_SESSION = Tool(
 )
 
 
+class EraseArchived(Request):
+    digests: list[str]
+    """Of the forgotten texts, which must not pass through Redis again."""
+
+
+ERASE_ARCHIVED = Tool(
+    "erase_archived",
+    "Take forgotten checkpoints out of the project's archives.",
+    EraseArchived,
+    Done,
+    Queue.CLEANUP,
+    Effect.ERASES,
+    durable=True,
+)
+
+
 class PromptText(Model):
     text: str
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AliasChoices, Field
 
+from brain.schemas.continuity import Done
 from brain.schemas.fields import (
     MAX_CONTENT_CHARS,
     NUMERIC,
@@ -45,6 +46,8 @@ class Summary(Model):
     stale: Maybe[bool] = None
     file_hashes: Maybe[dict[str, str]] = None
     """For the caller's side, which turns it into `stale`."""
+    unhashed: Maybe[list[str]] = None
+    """Files that the caller's side is asked to hash."""
     superseded_by: Maybe[str] = None
 
 
@@ -62,7 +65,9 @@ class Remember(Request):
     tags: Tags = Field(default_factory=list)
     files: Files = Field(default_factory=list, description="Paths it is about")
     priority: Priority = Field(default=0.5, description="0 to 1, default 0.5")
-    supersedes: Name | None = Field(default=None, description="Id of the memory this corrects")
+    supersedes: Name | None = Field(
+        default=None, description="Id of the memory this corrects; what you leave out is kept"
+    )
     session: Name | None = Field(default=None, description="Groups notes of one piece of work")
     created_at: Moment | None = Field(default=None, description="ISO 8601, default now")
 
@@ -78,6 +83,10 @@ class Remembered(Model):
     id: Maybe[str] = None
     duplicate: Maybe[bool] = None
     related: Maybe[list[Related]] = None
+    related_note: Maybe[str] = None
+    """Why `related` may be incomplete."""
+    degraded: Maybe[bool] = None
+    """Set if `related` could not be looked for at all."""
     superseded: Maybe[str] = None
     error: Maybe[str] = None
 
@@ -125,6 +134,7 @@ class Whole(Model):
     access_count: Maybe[int] = None
     stale: Maybe[bool] = None
     file_hashes: Maybe[dict[str, str]] = None
+    unhashed: Maybe[list[str]] = None
     standing: Maybe[Json] = None
     superseded_at: Maybe[datetime] = None
     superseded_by: Maybe[str] = None
@@ -176,9 +186,18 @@ LIST = Tool(
 )
 
 
+class Forget(ById):
+    all_versions: bool = Field(default=False, description="Erase its whole history too")
+
+
 class Forgotten(Model):
     success: bool
     id: str
+    erased: Maybe[list[str]] = None
+    """Every version that was erased, if there were several."""
+    earlier_versions: Maybe[list[str]] = None
+    """Those that remain."""
+    message: Maybe[str] = None
     error: Maybe[str] = None
 
 
@@ -186,11 +205,30 @@ FORGET = Tool(
     "forget",
     "Erase a memory for good. Use it for what should never have been stored; "
     "for an outdated fact, remember the new one with supersedes.",
-    ById,
+    Forget,
     Forgotten,
     Queue.SESSION,
     Effect.ERASES,
     durable=True,
+)
+
+
+class ByIds(Request):
+    ids: list[Name] = Field(max_length=1000)
+
+
+class TiedFiles(Model):
+    files: list[str]
+
+
+FILES_OF = Tool("files_of", "The files that memories are tied to.", ByIds, TiedFiles, Queue.SESSION)
+FILL_HASHES = Tool(
+    "fill_hashes",
+    "Give memories the file hashes that they lack, from what the caller has seen.",
+    ByIds,
+    Done,
+    Queue.SESSION,
+    Effect.WRITES,
 )
 
 

@@ -132,6 +132,8 @@ class Imported(Model):
     counts: dict[str, dict[Outcome, int]] = Field(default_factory=dict)
     refused: dict[int, str] = Field(default_factory=dict)
     """The reason for each record that was not taken, by its index."""
+    left_out: dict[int, str] = Field(default_factory=dict)
+    """The same for sound records whose changes were not taken. They count as present."""
 
     def count(self, kind: str, outcome: Outcome, number: int = 1) -> None:
         if number:

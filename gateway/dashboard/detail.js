@@ -48,8 +48,6 @@ function whole(memory, acts) {
     Used: count(memory.accessCount, "time"),
     Id: h("code", id),
   };
-  // `remember` cannot make a capsule, so a correction would cost one its maturity.
-  const correctable = !memory.supersededAt && memory.area !== "experience";
   return [
     h("p.content", memory.content),
     h("div.meta", labels(memory)),
@@ -57,7 +55,7 @@ function whole(memory, acts) {
     mayChange(memory) &&
       h(
         "div.actions.leading",
-        correctable && button("Correct", `correct ${id}`, () => acts.correct(memory), "primary"),
+        !memory.supersededAt && button("Correct", `correct ${id}`, () => acts.correct(memory), "primary"),
         button("Forget", `forget ${id}`, () => acts.forget(memory), "plain"),
       ),
     h("h3", "History"),
@@ -78,26 +76,29 @@ function history(memory, show) {
 }
 
 function correct(memory, done) {
-  const { id, type, area, scope, tags, files, priority, session } = memory;
+  const { id, session } = memory;
   const text = h("textarea", { rows: 8, required: true }, memory.content);
   async function action() {
-    const kept = { type, area, scope, tags, files, priority, session };
-    if (text.value.trim() === text.defaultValue.trim()) throw new Error("The text is the same as before.");
-    // The page sees no checkout. The old hashes let agents go on noticing that a file has changed.
-    const stored = await call("remember", { ...kept, content: text.value, supersedes: id }, { seen: memory.fileHashes });
+    if (text.value === text.defaultValue) throw new Error("The text is the same as before.");
+    const stored = await call("remember", { content: text.value, supersedes: id, session });
     toast(["Corrected.", ...(stored.notices ?? [])].join(" "));
     done(stored.id);
   }
-  const note = h("p.muted", "The old text stays in its history. Type, area, scope, tags, files and priority are kept.");
+  const note = h("p.muted", "The old text stays in its history. Everything else is kept, and it is no longer stale.");
   ask({ title: "Correct this memory", body: [h("label", "New text", text), note], verb: "Save correction", kind: "primary", action });
 }
 
-function forget({ id, content }, done) {
+function forget({ id, content, history }, done) {
+  const everyVersion = h("input", { type: "checkbox" });
   async function action() {
-    await call("forget", { id });
-    toast("Forgotten.");
+    const { message = "", earlierVersions = [] } = await call("forget", { id, allVersions: everyVersion.checked });
+    toast(["Forgotten.", message, ...earlierVersions].join(" ").trim(), message ? "warn" : "ok");
     done();
   }
-  const body = [h("blockquote", content), h("p", "It is erased for every agent, and cannot be brought back. If it is only out of date, correct it instead.")];
+  const body = [
+    h("blockquote", content),
+    h("p", "It is erased for every agent, and cannot be brought back. If it is only out of date, correct it instead."),
+    history.length > 0 && h("label.choice", everyVersion, "Erase its other versions too"),
+  ];
   ask({ title: "Forget this memory?", body, verb: "Forget for good", action });
 }

@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import Literal
 
 from starlette.applications import Starlette
@@ -16,12 +17,15 @@ from brain.gateway.dispatch import Dispatcher
 from brain.gateway.http.auth import Door, caller_under, default_project
 from brain.gateway.http.guard import Guard, refusal
 from brain.gateway.http.page import page_routes
+from brain.gateway.rehashing import Send, send_with_hashes
 from brain.schemas.catalogue import INTERNAL, tool_named
 from brain.schemas.errors import BrainError, Invalid, Unavailable
 from brain.schemas.health import PROBE_STORE
 from brain.schemas.operations import OVERVIEW
 from brain.schemas.tool import Nothing, Queue
 from brain.settings.model import Settings
+from brain.workspace.files import Workspace
+from brain.workspace.project import project_of
 
 Reach = Literal["socket", "dashboard", "loopback", "network"]
 _INTERNAL = {tool.name: tool for tool in INTERNAL}
@@ -29,8 +33,17 @@ _NO_STORE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 class Api:
-    def __init__(self, dispatcher: Dispatcher, door: Door, settings: Settings) -> None:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        door: Door,
+        settings: Settings,
+        checkout: Workspace | None = None,
+    ) -> None:
+        """The owner's calls in the project of `checkout` get its files' hashes."""
         self._dispatcher, self._door, self._settings = dispatcher, door, settings
+        self._checkout = checkout
+        self._project_here = checkout and (settings.project or project_of(checkout.root))
 
     async def call(self, request: Request) -> Response:
         """Takes `{tool, arguments, caller}`, and gives the tool's result."""
@@ -47,8 +60,10 @@ class Api:
             grant, self._settings.project
         )
         asked, caller = tool.parse(body.get("arguments", {})), caller_under(grant, claimed)
-        result = await self._dispatcher.call(tool, asked, caller, request.is_disconnected)
-        return JSONResponse(result, headers=_NO_STORE)
+        send: Send = partial(self._dispatcher.call, abandoned=request.is_disconnected)
+        if self._checkout and grant is None and caller.project == self._project_here:
+            send = partial(send_with_hashes, send, self._checkout)
+        return JSONResponse(await send(tool, asked, caller), headers=_NO_STORE)
 
     async def healthz(self, _: Request) -> Response:
         return JSONResponse({"ok": True})
@@ -81,10 +96,15 @@ def routes(api: Api) -> list[BaseRoute]:
     ]
 
 
-def build(settings: Settings, reach: Reach, owner_key: str | None = None) -> ASGIApp:
+def build(
+    settings: Settings,
+    reach: Reach,
+    owner_key: str | None = None,
+    checkout: Workspace | None = None,
+) -> ASGIApp:
     dispatcher = Dispatcher(settings)
     door = Door(dispatcher.bus, reach == "socket", reach == "loopback", owner_key)
-    served, mcp = routes(Api(dispatcher, door, settings)), None
+    served, mcp = routes(Api(dispatcher, door, settings, checkout)), None
     if reach != "socket":
         served += page_routes()
     if reach in ("loopback", "network"):  # The SDK costs 30 MB that the others have no use for.

@@ -5,8 +5,11 @@ import secrets
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from brain.atomic_files import replacing
-from brain.schemas.continuity import CleanedUp, Cleanup
+from brain.core.notes import digest
+from brain.schemas.continuity import CleanedUp, Cleanup, Done, EraseArchived
 from brain.schemas.errors import Misconfigured
 from brain.schemas.records import Archive
 from brain.schemas.tool import Call
@@ -20,12 +23,19 @@ _LIMIT_S = 25
 class Archiver:
     def __init__(self, services: Services) -> None:
         self._database, self._settings = services.database, services.settings
+        self._erasing = asyncio.Lock()
 
     async def cleanup(self, call: Call, request: Cleanup) -> CleanedUp:
         async def write(db: Connection) -> CleanedUp:
             return await self._clean(db, call.caller.project, request, call.at, call.id)
 
         return await calls.once(self._database, call.id, CleanedUp, write, _LIMIT_S)
+
+    async def erase_archived(self, call: Call, request: EraseArchived) -> Done:
+        async with self._erasing:
+            folder, digests = self._settings.home.archives, set(request.digests)
+            await asyncio.to_thread(_erase, folder, call.caller.project, digests)
+        return Done()
 
     async def archive_abandoned(self) -> None:
         request, now = Cleanup(days_to_keep=self._settings.limits.days_abandoned), datetime.now(UTC)
@@ -70,6 +80,24 @@ class Archiver:
                 "after": stored | {"removed": len(old), "sessions": kept},
             },
         )
+
+
+def _erase(folder: Path, project: str, digests: set[str]) -> None:
+    for path in folder.glob("sessions-*.json"):
+        try:
+            archive = Archive.model_validate_json(path.read_bytes())
+        except ValidationError:
+            continue  # Someone has edited it, and it is theirs now.
+        found = False
+        for session in archive.sessions if archive.project == project else ():
+            kept = [
+                e
+                for e in session.entries
+                if e.kind != "checkpoint" or digest(e.text) not in digests
+            ]
+            found, session.entries = found or kept != session.entries, kept
+        if found:
+            _write(path, archive)
 
 
 def _write(path: Path, archive: Archive) -> None:

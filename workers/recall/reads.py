@@ -28,12 +28,15 @@ class Reads:
             for other in chain
             if other is not m
         ]
+        stored = {name: value for name, value in vars(m).items() if name in Whole.model_fields}
+        stored["file_hashes"] = m.known_hashes
         return Whole(
             success=True,
             scope="global" if m.project == GLOBAL else "project",
             access_count=m.uses,
             history=showing.fit(others),
-            **{name: value for name, value in vars(m).items() if name in Whole.model_fields},
+            unhashed=m.unhashed if m.live and m.unhashed else None,
+            **stored,
         )
 
     async def page(self, call: Call, request: ListMemories) -> Page:

@@ -6,6 +6,7 @@ from brain.schemas.tool import Call, Nothing
 from brain.workers.duties import Duties, Services
 from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
+from brain.workers.session.file_hashes import FileHashes
 from brain.workers.session.imports import Imports
 from brain.workers.session.outcomes import Outcomes
 from brain.workers.session.related import RelatedFinder
@@ -21,11 +22,14 @@ def build(services: Services) -> Duties:
     finder, ringer = Finder(services), Ringer(services.bus.redis)
     writes = Writes(services, ringer, RelatedFinder(services.database, finder))
     work, outcomes = Work(services), Outcomes(services, ringer, Evidence(finder))
+    hashes = FileHashes(services.database)
     return Duties(
         [
             route(memory.REMEMBER, writes.remember),
             route(memory.SAVE_DECISION, writes.save_decision),
             route(memory.FORGET, writes.forget),
+            route(memory.FILES_OF, hashes.files_of),
+            route(memory.FILL_HASHES, hashes.fill),
             route(continuity.SAVE_SNAPSHOT, work.save_snapshot),
             route(continuity.END_SESSION, work.end_session),
             route(tasks.TASK_UPDATE, work.task_update),

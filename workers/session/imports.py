@@ -1,11 +1,10 @@
 """Taking in a batch of imported records."""
 
 from contextlib import suppress
-from datetime import datetime
 
-from brain.bus import backlog_bell, tied_paths
-from brain.core import merging, notes
-from brain.core.memory import GLOBAL, Memory
+from brain.bus import backlog_bell
+from brain.core import importing, notes
+from brain.core.saving import Draft, Mode, Refuse, Stored, decide
 from brain.schemas.errors import BrainError
 from brain.schemas.records import TaskRecord
 from brain.schemas.tool import Call
@@ -24,10 +23,11 @@ from brain.schemas.transfer import (
 from brain.store import calls, memories, sessions, tasks, transfer
 from brain.store.database import Connection
 from brain.workers.duties import Services
+from brain.workers.memory_writer import WRITE_LIMIT_S, MemoryWriter
 
-_LIMIT_S = 20
 _NEXT_BATCH_MS = 1500
 """Embedding holds back for this long, so that the rest of the file is found by keyword sooner."""
+_OTHER_TEXT = "Its id is here with another text, which stays. To change it, use `supersedes`."
 
 
 class Imports:
@@ -35,26 +35,24 @@ class Imports:
         self._database, self._redis = services.database, services.bus.redis
 
     async def take(self, call: Call, request: ImportRecords) -> Imported:
-        async def plan(db: Connection) -> _Plan:
-            return await _Plan(db, call).settle(request.records)
+        writer = MemoryWriter(call.caller.project, call.caller)
+        async with self._database.connection(WRITE_LIMIT_S) as db:
+            preview = await _Plan(db, call, writer).settle(request.records)
+        if request.dry_run:
+            return preview.reply
+        await writer.tokenise(preview.stored)
 
         async def write(db: Connection) -> Imported:
             # Locking marks a scope as modified, which a repeated import must not do.
-            if not (unlocked := await plan(db)).changes_anything:
-                return unlocked.reply
+            if not preview.changes_anything:
+                return preview.reply
             await transfer.take_turn(db)
-            await memories.lock(db, *unlocked.scopes, label=call.caller.label)
-            return await (await plan(db)).save()
+            await writer.lock(db, {call.caller.project, *preview.stored.scopes})
+            return await (await _Plan(db, call, writer).settle(request.records)).save()
 
-        if request.dry_run:
-            async with self._database.connection(_LIMIT_S) as db:
-                return (await plan(db)).reply
-        reply = await calls.once(self._database, call.id, Imported, write, _LIMIT_S)
-        tied = [r for r in request.records if isinstance(r, MemoryLine) and r.files]
-        with suppress(BrainError):  # Both are made good from Postgres if Redis misses them.
-            for scope, name in (("project", call.caller.project), ("global", GLOBAL)):
-                paths = (path for line in tied if line.scope == scope for path in line.files)
-                await tied_paths.add(self._redis, name, paths)
+        reply = await calls.once(self._database, call.id, Imported, write, WRITE_LIMIT_S)
+        await writer.tie_paths(self._redis)
+        with suppress(BrainError):  # The watchdog rings for whatever is missed.
             await backlog_bell.ring(self._redis, _NEXT_BATCH_MS)
         return reply
 
@@ -62,41 +60,46 @@ class Imports:
 class _Plan:
     """What a batch would change. Only `save` writes."""
 
-    def __init__(self, db: Connection, call: Call) -> None:
-        self._db, self._call = db, call
+    def __init__(self, db: Connection, call: Call, writer: MemoryWriter) -> None:
+        self._db, self._call, self._writer = db, call, writer
         self._project = call.caller.project
-        self.reply, self.scopes = Imported(), {self._project}
-        self._added: list[Memory] = []
-        self._superseded: list[tuple[str, str | None, datetime]] = []
+        self.reply, self.stored = Imported(), Stored(self._project)
         self._sessions: list[SessionLine] = []
         self._entries: list[EntryLine] = []
         self._tasks: list[TaskRecord] = []
 
     @property
     def changes_anything(self) -> bool:
-        return any((self._added, self._superseded, self._sessions, self._entries, self._tasks))
+        stored = self.stored
+        return any((stored.added, stored.changed, self._sessions, self._entries, self._tasks))
 
     async def settle(self, records: list[Record]) -> "_Plan":
-        await self._memories({at: r for at, r in enumerate(records) if isinstance(r, MemoryLine)})
-        for record in records:
+        lines: dict[int, tuple[MemoryLine, Draft]] = {}
+        parts: list[Draft] = []
+        for at, record in enumerate(records):
             match record:
+                case MemoryLine():
+                    memory = importing.as_memory(record, self._call)
+                    lines[at] = record, importing.as_draft(record, memory, self._call.caller.seen)
                 case NotePiece():
-                    await self._note(record)
+                    parts += await self._note(record)
                 case SessionLine():
                     self.reply.count("sessions", await self._session(record))
                 case EntryLine():
                     self.reply.count("entries", await self._entry(record))
                 case TaskLine():
-                    self.reply.count("tasks", await self._task(record))
-        shared = await memories.by_ids(self._db, GLOBAL, [old for old, _, _ in self._superseded])
-        if shared or any(memory.project == GLOBAL for memory in self._added):
-            self._call.caller.check_may_share()
+                    self.reply.count("tasks", await self._task(at, record))
+        self.stored = await self._writer.read(self._db, [*(d for _, d in lines.values()), *parts])
+        for at, (line, draft) in lines.items():
+            self._memory(at, line, draft)
+        for draft in parts:
+            self.stored.apply(decide(draft, self.stored))
+        self._writer.check_allowed(self.stored)
         return self
 
     async def save(self) -> Imported:
         db, project = self._db, self._project
-        await transfer.supersede(db, self._superseded)  # First: a topic has one decision in force.
-        await memories.add(db, self._added)
+        await self._writer.write(db, self.stored)
         for session in self._sessions:
             await sessions.save(db, project, session)
         await transfer.save_entries(db, project, self._entries)
@@ -104,43 +107,32 @@ class _Plan:
             await tasks.save(db, project, task)
         return self.reply
 
-    async def _memories(self, lines: dict[int, MemoryLine]) -> None:
-        db, project = self._db, self._project
-        given = {at: merging.as_memory(line, self._call) for at, line in lines.items()}
-        ids = [i for line in lines.values() for i in merging.ids_to_look_up(project, line)]
-        stored = list((await memories.by_ids(db, project, ids)).values())
-        self.scopes |= {memory.project for memory in (*given.values(), *stored)}
-        for scope in self.scopes:
-            hashes = [m.hash for m in given.values() if m.project == scope]
-            stored += await memories.by_hashes(db, scope, hashes)
-        for decision in (m for m in given.values() if m.topic and not m.superseded_at):
-            stored += filter(None, [await memories.in_force(db, decision)])
-        merge = merging.Merge(project, stored, await transfer.foreign_ids(db, project, ids))
-        for at, line in lines.items():
-            try:
-                self.reply.count(kind_of(line), merge.take(line, given[at]))
-            except merging.Refused as refusal:
-                self.reply.refused[at] = str(refusal)
-        self._added += merge.added.values()
-        self._superseded += [
-            (m.id, m.superseded_by, m.superseded_at or self._call.at)
-            for m in merge.superseded.values()
-        ]
+    def _memory(self, at: int, line: MemoryLine, draft: Draft) -> None:
+        verdict = decide(draft, self.stored)
+        if isinstance(verdict, Refuse):
+            self.reply.refused[at] = f"`supersedes`: {verdict.reason}"
+            return
+        self.reply.count(kind_of(line), importing.memory_outcome(verdict, self.stored))
+        kept = verdict.memory.content
+        if line.id and not verdict.superseded and kept.split() != line.content.split():
+            self.reply.left_out[at] = _OTHER_TEXT
+        self.stored.apply(verdict)
 
-    async def _note(self, piece: NotePiece) -> None:
-        stored = await transfer.note_parts(self._db, self._project, piece.file)
-        revision = notes.revise(piece, stored)
-        added = [merging.as_memory(line, self._call) for line in revision.added]
-        self._added += added
-        self.scopes |= {memory.project for memory in added}
-        self._superseded += [(old, new, piece.at) for old, new in revision.superseded.items()]
+    async def _note(self, piece: NotePiece) -> list[Draft]:
+        """Drafts for the parts that the note no longer has, as history, and for its new ones."""
+        db, project = self._db, self._project
+        revision = notes.revise(piece, await transfer.note_parts(db, project, piece.file))
+        outdated = await memories.by_ids(db, project, revision.superseded)
+        retired = [m.superseded(revision.superseded[m.id], piece.at) for m in outdated.values()]
+        added = [importing.as_memory(line, self._call) for line in revision.added]
         self.reply.count("memories", "added", len(added))
         self.reply.count("memories", "present", len(piece.parts) - len(added))
         self.reply.count("memories", "retired", revision.outdated * piece.first)
+        return [Draft(memory, Mode.RESTORE) for memory in (*retired, *added)]
 
     async def _session(self, line: SessionLine) -> Outcome:
         stored = await transfer.session(self._db, self._project, line.id)
-        if (outcome := merging.session_outcome(line, stored)) != "present":
+        if (outcome := importing.session_outcome(line, stored)) != "present":
             self._sessions.append(line)
         return outcome
 
@@ -151,9 +143,12 @@ class _Plan:
         self._entries.append(line)
         return "updated" if is_open else "added"
 
-    async def _task(self, line: TaskLine) -> Outcome:
+    async def _task(self, at: int, line: TaskLine) -> Outcome:
         stored = await tasks.by_id(self._db, self._project, line.id)
-        if stored and stored.updated_at >= line.updated_at:
+        if stored and not importing.is_later_version(line, stored):
             return "present"
-        self._tasks.append(merging.adopted(line, self._call, await tasks.now(self._db)))
+        if stored and (reason := importing.why_task_stays(line, stored, self._call.caller)):
+            self.reply.left_out[at] = reason
+            return "present"
+        self._tasks.append(importing.adopted(line, self._call, await tasks.now(self._db)))
         return "updated" if stored else "added"

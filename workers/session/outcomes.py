@@ -9,6 +9,7 @@ from brain.core.globs import Target
 from brain.core.judgement.capsules import Standing
 from brain.core.judgement.similar import is_same_way
 from brain.core.memory import Memory
+from brain.core.saving import Draft
 from brain.core.tokens import literals
 from brain.schemas.continuity import SnapshotSaved
 from brain.schemas.fields import Json
@@ -20,7 +21,7 @@ from brain.store.database import Connection
 from brain.store.search import Filter
 from brain.workers.duties import Services
 from brain.workers.evidence import Evidence, headline
-from brain.workers.keeping import keep
+from brain.workers.memory_writer import MemoryWriter, Saved
 from brain.workers.session.work import open_checkpoint
 
 
@@ -100,6 +101,10 @@ async def _record(
     elif not capsule or not all(t in capsule.content for t in (request.summary, *request.steps)):
         reply.id = (await keep(db, outcome)).id  # It says something that no capsule holds.
     return reply
+
+
+async def keep(db: Connection, memory: Memory) -> Saved:
+    return await MemoryWriter(memory.project).save(db, Draft(memory))
 
 
 def _as_memory(call: Call, request: RecordOutcome) -> Memory:

@@ -11,7 +11,7 @@ from brain.core.memory import Memory
 from brain.core.passages import Span, excerpt, opening
 from brain.schemas.embedding import Embed, Embedded
 from brain.schemas.errors import BrainError
-from brain.schemas.memory import Related
+from brain.schemas.memory import Related, Remembered
 from brain.schemas.tool import Caller
 from brain.settings.logs import log_failure
 from brain.store import memories, search
@@ -28,8 +28,19 @@ _BURST_GAP_S = 0.05
 _LONGEST_BURST = 100
 """Past this many in a row it is a bulk load, and nobody reads the replies."""
 _MAX_RUNNING = 2
+"""The rest wait their turn, which leaves connections free for the writes."""
+_MAX_WAITING = 32
+_NOT_CHECKED = "Stored, but `related` could not be looked for in time. Check with brain_search."
+_BY_WORDS = "Compared by words only, so a memory in other words may be missing from `related`."
 
-Looking = asyncio.Task[list[Related]]
+
+class _Found(NamedTuple):
+    related: list[Related]
+    by_meaning: bool
+
+
+Looking = asyncio.Task[_Found | None]
+"""Gives None if the search failed."""
 
 
 class _Burst(NamedTuple):
@@ -52,15 +63,17 @@ class RelatedFinder:
     def __init__(self, database: Database, finder: Finder) -> None:
         self._database, self._finder = database, finder
         self._running: set[Looking] = set()
+        self._turn = asyncio.Semaphore(_MAX_RUNNING)
         self._bursts: dict[str, _Burst] = {}
         """By session, so that a busy team is not taken for one script."""
 
     def start(self, caller: Caller, memory: Memory) -> Looking | None:
+        """None in a bulk load, and while too many searches are waiting."""
         now = time.monotonic()
         self._bursts = {s: b for s, b in self._bursts.items() if now - b.at < _BURST_GAP_S}
         earlier = self._bursts.get(caller.session, _Burst(now, 0)).writes
         self._bursts[caller.session] = _Burst(now, earlier + 1)
-        if len(self._running) >= _MAX_RUNNING or earlier > _LONGEST_BURST:
+        if earlier > _LONGEST_BURST or len(self._running) >= _MAX_WAITING:
             return None
         unhurried = not (earlier or self._running)
         looking = asyncio.create_task(self._look(caller.project, memory, by_meaning=unhurried))
@@ -75,36 +88,37 @@ class RelatedFinder:
             await asyncio.wait([looking], timeout=_WAIT_S)
         writes = self._bursts.get(caller.session, _Burst(0, 1)).writes
         self._bursts[caller.session] = _Burst(time.monotonic(), writes)
-        found = looking.result() if looking and looking.done() else []
-        return [related for related in found if related.id not in but][:_SHOWN]
+        found = _result(looking)
+        return [one for one in found.related if one.id not in but][:_SHOWN] if found else []
 
-    async def _look(self, project: str, memory: Memory, *, by_meaning: bool) -> list[Related]:
+    async def add_to(self, reply: Remembered, caller: Caller, looking: Looking | None) -> None:
+        """Fills in `related`, and says so if it may be incomplete."""
+        reply.related = await self.collect(caller, looking, {reply.id, reply.superseded})
+        if (found := _result(looking)) is None:
+            reply.degraded, reply.related_note = True, _NOT_CHECKED
+        elif not found.by_meaning:
+            reply.related_note = _BY_WORDS
+
+    async def _look(self, project: str, memory: Memory, *, by_meaning: bool) -> _Found | None:
         try:
             return await self._close_to(project, memory.content, by_meaning)
         except BrainError:
-            return []
+            return None
         except Exception as error:  # noqa: BLE001
             log_failure("Finding related memories", error)
-            return []
+            return None
 
-    async def _close_to(self, project: str, content: str, by_meaning: bool) -> list[Related]:
+    async def _close_to(self, project: str, content: str, by_meaning: bool) -> _Found:
         text = opening(content)
         request = Embed(text=text, as_query=False)
         embedding = self._finder.embed(request, _EMBED_WAIT_S) if by_meaning else None
-        async with self._database.connection() as db:
+        async with self._turn, self._database.connection() as db:
             sharing = await search.sharing_rare_terms(db, project, query_terms(text), _TRIED)
         others = [_Other(*row) for row in sharing]
-        if embedding and isinstance(embedded := await embedding, Embedded):
+        embedded = await embedding if embedding else None
+        if isinstance(embedded, Embedded):
             others += await self._nearest(project, embedded)
-        close: dict[str, Related] = {}
-        for closeness, other in sorted(
-            ((o.closeness(text), o) for o in others), key=lambda p: -p[0]
-        ):
-            if closeness >= 1:
-                shown = excerpt(other.content, _SHOWN_CHARS, other.span)
-                cut = shown != other.content or None
-                close.setdefault(other.id, Related(id=other.id, content=shown, truncated=cut))
-        return list(close.values())
+        return _Found(_closest(text, others), by_meaning=isinstance(embedded, Embedded))
 
     async def _nearest(self, project: str, embedded: Embedded) -> list[_Other]:
         async with self._database.connection() as db:
@@ -118,3 +132,17 @@ class RelatedFinder:
             for c in nearest
             if c.memory_id in found
         ]
+
+
+def _result(looking: Looking | None) -> _Found | None:
+    return looking.result() if looking and looking.done() else None
+
+
+def _closest(text: str, others: list[_Other]) -> list[Related]:
+    close: dict[str, Related] = {}
+    for closeness, other in sorted(((o.closeness(text), o) for o in others), key=lambda p: -p[0]):
+        if closeness >= 1:
+            shown = excerpt(other.content, _SHOWN_CHARS, other.span)
+            cut = shown != other.content or None
+            close.setdefault(other.id, Related(id=other.id, content=shown, truncated=cut))
+    return list(close.values())

@@ -1,6 +1,7 @@
 from brain.bus.worker import route
 from brain.schemas.operations import RETRY_PASSAGES
 from brain.workers.duties import Duties, Services, every
+from brain.workers.watchdog.reindexing import Reindexing
 from brain.workers.watchdog.retries import Retries
 from brain.workers.watchdog.tasks import TaskCare
 from brain.workers.watchdog.vectors import VectorCare
@@ -16,6 +17,7 @@ def build(services: Services) -> Duties:
         cron=[
             every(2, *patrol, name="patrol"),
             every(15, vectors.maintain_indexes),
+            every(15, Reindexing(services.database).reindex_listed),
             every(600, vectors.sweep_for_missing),
             every(3600, retries.drop_long_parked),
         ],

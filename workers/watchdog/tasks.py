@@ -4,11 +4,12 @@ import logging
 
 from brain.bus import presence
 from brain.core.memory import Memory
+from brain.core.saving import Draft
 from brain.core.tasks import lesson_of, taken_back
 from brain.store import memories, tasks
 from brain.store.tasks import UnderWay
 from brain.workers.duties import Services
-from brain.workers.keeping import keep
+from brain.workers.memory_writer import MemoryWriter
 
 log = logging.getLogger(__name__)
 _GRACE_S = 1.5
@@ -46,5 +47,5 @@ class TaskCare:
                     session=task.id,
                     created_at=task.updated_at,
                 )
-                await keep(db, lesson)
+                await MemoryWriter(seen.project).save(db, Draft(lesson))
         log.info("Task %s is %s: its owner %s", task.id, task.status, why)

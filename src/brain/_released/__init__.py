@@ -7,9 +7,11 @@ import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
 
 _OLD_PATHS = {
+    "brain.core.merging",
     "brain.drafts",
     "brain.gateway.attendance",
     "brain.workers.embedding.shelf",
+    "brain.workers.keeping",
     "brain.workers.recall.opinions",
 }
 

@@ -40,7 +40,7 @@ def dashboard(port: int, no_open: bool) -> None:
         say("That address holds your key, so keep it to yourself. Ctrl-C stops the dashboard.")
         if not no_open:  # Some browsers return only when they are closed.
             threading.Thread(target=_browse, args=(settings, address), daemon=True).start()
-        run(run_server(app.build(settings, "dashboard", key), listener))
+        run(run_server(app.build(settings, "dashboard", key, Workspace(Path.cwd())), listener))
 
 
 async def _start_stack(settings: Settings) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from brain.core import budget
 from brain.core.budget import Chosen, Section
-from brain.core.memory import Memory
+from brain.core.memory import Memory, decision_text
 from brain.core.quoting import attributed, name, quote, wrap
 from brain.schemas.continuity import OpenEntry
 from brain.schemas.records import SessionRecord, TaskRecord, as_text
@@ -65,7 +65,10 @@ class Standing:
 
 def memory_line(memory: Memory, text: str | None = None, limit: int = _TEXT_CHARS) -> str:
     kind = memory.type if memory.area == "knowledge" else memory.area
-    shown = (text or memory.content, memory.author, memory.created_at, kind, name(memory.id))
+    text = text or memory.content
+    if topic := memory.unsaid_topic:
+        text = decision_text(topic, text)
+    shown = (text, memory.author, memory.created_at, kind, name(memory.id))
     return f"- {attributed(*shown, limit=limit)}"
 
 

@@ -5,6 +5,7 @@ import secrets
 import unicodedata
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from brain.schemas.memory import MemoryType
@@ -12,6 +13,8 @@ from brain.schemas.memory import MemoryType
 GLOBAL = ""
 """The project of memories that all projects share."""
 REPEAT_BONUS = 0.05
+UNHASHED = ""
+"""In place of the hash of a file that the author of a correction could not see."""
 
 
 def new_id(prefix: str) -> str:
@@ -42,7 +45,7 @@ class Memory:
     standing: dict[str, Any] | None = None
     """Set on a capsule."""
 
-    @property
+    @cached_property
     def hash(self) -> bytes:
         """Equal for exact repeats: the same type and text, whatever the white space."""
         return hashlib.sha256(f"{self.type}|{' '.join(self.content.split())}".encode()).digest()
@@ -54,11 +57,37 @@ class Memory:
         folded = " ".join(unicodedata.normalize("NFKC", self.topic).casefold().split())
         return hashlib.sha256(folded.encode()).hexdigest()[:32]
 
+    @property
+    def live(self) -> bool:
+        return self.superseded_at is None
+
+    @property
+    def unsaid_topic(self) -> str | None:
+        """Its topic, if its text does not start with that, as a corrected decision's may not."""
+        return None if self.content.startswith(self.topic or "") else self.topic
+
+    @property
+    def labels(self) -> str:
+        """What finds it, besides its text."""
+        return " ".join([*self.tags, *self.files, self.file or "", self.unsaid_topic or ""])
+
+    @property
+    def known_hashes(self) -> dict[str, str]:
+        return {path: known for path, known in self.file_hashes.items() if known != UNHASHED}
+
+    @property
+    def unhashed(self) -> list[str]:
+        return [path for path, known in self.file_hashes.items() if known == UNHASHED]
+
+    def superseded(self, by: str | None, at: datetime) -> "Memory":
+        return replace(self, superseded_by=by, superseded_at=max(at, self.created_at))
+
     def repeated_by(self, repeat: "Memory") -> "Memory":
         """This memory after an exact repeat. Whatever else the repeat brings is kept."""
-        plain = repeat.area in ("session", "knowledge")
-        lasts = self.standing or (self.area != "session" and plain)
-        kept = self if lasts else repeat
+        # A repeat can make a session's memory last, or move one to an area that it names.
+        names_no_area = repeat.area in ("session", "knowledge")
+        keeps_area = self.standing or (self.area != "session" and names_no_area)
+        kept = self if keeps_area else repeat
         return replace(
             self,
             priority=min(1.0, round(self.priority + REPEAT_BONUS, 6)),

@@ -5,6 +5,7 @@ stand in for the key, because the gateway may have taken something out of it.
 """
 
 import hashlib
+import re
 import secrets
 import unicodedata
 from collections import defaultdict, deque
@@ -27,6 +28,16 @@ def part_key(file: str, heading: str, *substance: str) -> str:
     return f"n-{digest(file, heading, length=8)}{digest(*substance, length=12)}"
 
 
+def key_of(memory_id: str) -> str | None:
+    """None unless the memory is a part of a note."""
+    return memory_id[:_KEY_CHARS] if re.match("n-[0-9a-f]{20}", memory_id) else None
+
+
+def is_correction(part_id: str, successor_id: str | None) -> bool:
+    """Whether a part was superseded by something other than the note's own next version."""
+    return successor_id is not None and successor_id[:_SECTION_CHARS] != part_id[:_SECTION_CHARS]
+
+
 @dataclass(frozen=True)
 class StoredPart:
     id: str
@@ -45,7 +56,9 @@ class Revision:
 
 
 def revise(piece: NotePiece, oldest_first: Sequence[StoredPart]) -> Revision:
-    latest = {part.id[:_KEY_CHARS]: part for part in oldest_first}
+    live = {part.id[:_KEY_CHARS] for part in oldest_first if part.live}
+    ever = {part.id[:_KEY_CHARS] for part in oldest_first}
+    corrected = {part.id[_SECTION_CHARS:_KEY_CHARS] for part in oldest_first if part.corrected}
     outline, revision = set(piece.outline), Revision()
     outdated: defaultdict[str, deque[str]] = defaultdict(deque)
     for part in oldest_first:
@@ -54,7 +67,8 @@ def revise(piece: NotePiece, oldest_first: Sequence[StoredPart]) -> Revision:
             revision.outdated += 1
     for line in piece.parts:
         key = (line.id or "")[:_KEY_CHARS]
-        if (known := latest.get(key)) and (known.live or known.corrected):
+        # A part that is not in force, as of a rejected proposal, is stored once, as history.
+        if key in (ever if line.superseded_at else live) or key[_SECTION_CHARS:] in corrected:
             continue
         new_id = f"{key}-{secrets.token_hex(4)}"
         revision.added.append(line.model_copy(update={"id": new_id, "file": piece.file}))

@@ -28,12 +28,12 @@ class Passage:
 
 
 def passages(memory: Memory) -> list[Passage]:
-    """A memory's passages with their terms. The first also carries its tags and files."""
+    """A memory's passages with their terms. The first also carries its labels."""
     found: list[Passage] = []
     for start, stop in spans(memory.content):
         text = memory.content[start:stop]
         words = terms(text)
-        labels = " ".join([*memory.tags, *memory.files, memory.file or ""]) if not found else ""
+        labels = "" if found else memory.labels
         counts = Counter([*words, *terms(labels), *stored_literals(f"{text} {labels}")])
         found.append(Passage(start, stop, len(words), counts))
     return found

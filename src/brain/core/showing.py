@@ -29,7 +29,8 @@ def summary(kind: type[S], memory: Memory, **more: Any) -> S:
         tags=_first(memory.tags),
         files=_first(memory.files),
         file=memory.file,
-        file_hashes=memory.file_hashes or None,
+        file_hashes=memory.known_hashes or None,
+        unhashed=memory.unhashed if memory.live and memory.unhashed else None,
         superseded_by=memory.superseded_by,
         **more,
     )
@@ -47,7 +48,7 @@ def _first(labels: list[str]) -> list[str] | None:
 def fit(items: list[S], spans: Sequence[Span] = (), wanted: Collection[str] = ()) -> list[S]:
     """Cut the longest contents, and mark them, until the items fit their allowance."""
     needs = [len(compact(item.content)) for item in items]
-    sizes = (len(item.model_dump_json(exclude={"file_hashes"})) for item in items)
+    sizes = (len(item.model_dump_json(exclude={"file_hashes", "unhashed"})) for item in items)
     spare = CHARS_EACH * max(10, len(items)) - sum(sizes)
     if spare >= 0:
         return items

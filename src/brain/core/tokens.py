@@ -5,6 +5,7 @@ stored: a change to what this module yields needs a migration that indexes every
 """
 
 import re
+import threading
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
@@ -29,6 +30,10 @@ STOP_WORDS = frozenset(
     where which while who whom whose why will with would you your yours yourself""".split()  # noqa: SIM905
 )
 _STEMMER = Stemmer.Stemmer("english")
+_STEMMING = threading.Lock()
+"""Long texts are tokenised in threads, and a stemmer must not be used by two at once."""
+_ACCENT = re.compile("[\u0300-\u036f]")
+_UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
 def terms(text: str) -> list[str]:
@@ -49,7 +54,17 @@ def _word_terms(word: str) -> tuple[str, ...]:
     kept = [part.casefold() for part in parts if part.casefold() not in STOP_WORDS]
     if len(parts) > 1:
         kept.append("".join(parts).casefold())
-    return tuple(_STEMMER.stemWords(kept))
+    kept += [plain for part in kept if (plain := _unaccented(part)) not in (part, "")]
+    with _STEMMING:
+        return tuple(_STEMMER.stemWords(kept))
+
+
+def _unaccented(word: str) -> str:
+    """As it is typed on a keyboard without accents. Both spellings are terms."""
+    if word.isascii():
+        return word
+    plain = _ACCENT.sub("", unicodedata.normalize("NFD", word)).translate(_UNDECOMPOSED)
+    return "" if plain in STOP_WORDS else unicodedata.normalize("NFC", plain)
 
 
 def literals(text: str, *, fold: bool = True) -> set[str]:

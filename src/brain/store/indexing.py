@@ -1,10 +1,13 @@
 """Keeps passages, term counts and the embedding backlog in step with the memories."""
 
+import asyncio
 import base64
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
+from typing import NamedTuple
 
+from brain.core.estimate import estimate_tokens
 from brain.core.memory import Memory
 from brain.core.passages import passages
 from brain.store.database import Connection
@@ -12,6 +15,7 @@ from brain.store.queries import query
 
 _sql = partial(query, "indexing")
 _MAX_COUNT = 8
+_QUICK_CHARS = 2000
 
 
 @lru_cache(maxsize=16_384)
@@ -40,10 +44,50 @@ def rows(memory: Memory) -> list[tuple[int, int, int, str]]:
     ]
 
 
-async def add(db: Connection, memories: Sequence[Memory]) -> None:
+class Tokenised(NamedTuple):
+    tokens: int
+    """An estimate of what the text costs an agent to read."""
+    passages: list[tuple[int, int, int, str]]
+
+
+def takes_long(memories: Iterable[Memory]) -> bool:
+    return sum(len(memory.content) for memory in memories) > _QUICK_CHARS
+
+
+class Tokeniser:
+    """Tokenises each text once, and long ones in a thread, so that other calls go on."""
+
+    def __init__(self) -> None:
+        self._done: dict[tuple[str, str, str], Tokenised] = {}
+
+    async def rows(self, memories: Sequence[Memory]) -> list[Tokenised]:
+        keys = [(memory.project, memory.content, memory.labels) for memory in memories]
+        new = {key: m for key, m in zip(keys, memories, strict=True) if key not in self._done}
+
+        def tokenise() -> None:
+            for key, memory in new.items():
+                self._done[key] = Tokenised(estimate_tokens(memory.content), rows(memory))
+
+        if takes_long(new.values()):
+            await asyncio.to_thread(tokenise)
+        else:
+            tokenise()
+        return [self._done[key] for key in keys]
+
+
+async def add(
+    db: Connection, memories: Sequence[Memory], tokeniser: Tokeniser | None = None
+) -> None:
+    pairs = list(zip(memories, await (tokeniser or Tokeniser()).rows(memories), strict=True))
     for project in sorted({memory.project for memory in memories}):
-        found = [(m.id, *row) for m in memories if m.project == project for row in rows(m)]
+        found = [(m.id, *row) for m, made in pairs if m.project == project for row in made.passages]
         await db.execute(_sql("add"), project, *zip(*found, strict=True))
+
+
+async def refresh(db: Connection, memory: Memory, tokeniser: Tokeniser | None = None) -> None:
+    """Brings the terms of its passages up to date. Their vectors stay."""
+    (made,) = await (tokeniser or Tokeniser()).rows([memory])
+    await db.execute(_sql("refresh"), memory.project, memory.id, *zip(*made.passages, strict=True))
 
 
 async def remove(db: Connection, memory: Memory) -> None:

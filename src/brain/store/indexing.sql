@@ -22,17 +22,48 @@ SET passages = passages + (SELECT count(*) FROM added),
     length = length + (SELECT sum(length) FROM added)
 WHERE project = $1
 
+-- name: refresh
+WITH changed AS MATERIALIZED (
+    SELECT p.id, p.lexemes AS before, n.lexemes::tsvector AS after, n.length - p.length AS growth
+    FROM (SELECT * FROM passages WHERE memory_seq = (SELECT seq FROM memories WHERE id = $2)
+          OFFSET 0) p
+    JOIN unnest($3::int[], $4::int[], $5::int[], $6::text[]) AS n (start, stop, length, lexemes)
+        USING (start, stop)
+    WHERE p.lexemes <> n.lexemes::tsvector),
+saved AS (
+    UPDATE passages p SET lexemes = after, length = length + growth
+    FROM changed WHERE p.id = changed.id),
+gained AS (
+    INSERT INTO lexemes
+    SELECT lexeme, sum(step) FROM ({{steps}}) steps GROUP BY lexeme HAVING sum(step) > 0
+    ON CONFLICT (lexeme) DO UPDATE SET passages = lexemes.passages + excluded.passages),
+counts AS (
+    SELECT lexeme, -sum(step) AS passages FROM ({{steps}}) steps
+    GROUP BY lexeme HAVING sum(step) < 0),
+{{lowering}}
+UPDATE scopes SET length = length + (SELECT coalesce(sum(growth), 0) FROM changed)
+WHERE project = $1
+
+-- name: steps
+SELECT unnest(tsvector_to_array(after)) AS lexeme, 1 AS step FROM changed
+UNION ALL
+SELECT unnest(tsvector_to_array(before)), -1 FROM changed
+
+-- name: lowering
+-- Takes `counts` off the lexemes' counts.
+lowered AS (
+    UPDATE lexemes l SET passages = l.passages - c.passages FROM counts c
+    WHERE l.lexeme = c.lexeme AND l.passages > c.passages),
+dropped AS (
+    DELETE FROM lexemes l USING counts c WHERE l.lexeme = c.lexeme AND l.passages <= c.passages)
+
 -- name: remove
 WITH removed AS (
     DELETE FROM passages WHERE memory_seq = (SELECT seq FROM memories WHERE id = $2) RETURNING *),
 counts AS (
     SELECT lexeme, count(*) AS passages
     FROM removed, unnest(tsvector_to_array(lexemes)) lexeme GROUP BY lexeme),
-lowered AS (
-    UPDATE lexemes l SET passages = l.passages - c.passages FROM counts c
-    WHERE l.lexeme = c.lexeme AND l.passages > c.passages),
-dropped AS (
-    DELETE FROM lexemes l USING counts c WHERE l.lexeme = c.lexeme AND l.passages <= c.passages)
+{{lowering}}
 UPDATE scopes
 SET passages = passages - (SELECT count(*) FROM removed),
     length = length - (SELECT coalesce(sum(length), 0) FROM removed)

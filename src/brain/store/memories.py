@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from brain.core.estimate import estimate_tokens
 from brain.core.memory import GLOBAL, Memory
 from brain.schemas.fields import Model
 from brain.schemas.memory import ListMemories
 from brain.schemas.tool import Call
 from brain.store import indexing
 from brain.store.database import Connection
+from brain.store.indexing import Tokenised, Tokeniser
 from brain.store.queries import query
 
 _sql = partial(query, "memories")
@@ -29,6 +29,11 @@ async def lock(db: Connection, *projects: str, label: str | None = None) -> None
         own_label = None if project == GLOBAL else label
         while not await db.fetchval(_sql("lock_scope"), project, own_label):
             await db.execute(_sql("create_scope"), project)
+
+
+async def lock_unchanged(db: Connection, project: str) -> None:
+    """The same, for upkeep: the scope does not count as modified."""
+    await db.execute(_sql("lock_unchanged"), project)
 
 
 async def by_ids(db: Connection, project: str, ids: Iterable[str]) -> dict[str, Memory]:
@@ -51,41 +56,51 @@ async def in_force(db: Connection, decision: Memory) -> Memory | None:
     return found[0] if found else None
 
 
-def _values(m: Memory) -> tuple[object, ...]:
+def _values(m: Memory, tokenised: Tokenised) -> tuple[object, ...]:
     return (
-        *(m.project, m.id, m.type, m.area, m.content, m.hash, estimate_tokens(m.content)),
+        *(m.project, m.id, m.type, m.area, m.content, m.hash, tokenised.tokens),
         *(m.topic, m.topic_key, m.tags, m.files, m.file_hashes, m.file, m.priority),
         *(m.author, m.source, m.session, m.ends_with, m.created_at),
         *(m.superseded_at, m.superseded_by, m.uses, m.standing),
     )
 
 
-async def add(db: Connection, memories: Sequence[Memory]) -> None:
-    await db.executemany(_sql("insert"), map(_values, memories))
-    await indexing.add(db, memories)
+async def add(
+    db: Connection, memories: Sequence[Memory], tokeniser: Tokeniser | None = None
+) -> None:
+    tokeniser = tokeniser or Tokeniser()
+    await db.executemany(_sql("insert"), map(_values, memories, await tokeniser.rows(memories)))
+    await indexing.add(db, memories, tokeniser)
 
 
-async def add_at_once(db: Connection, memory: Memory, call: Call, outcome: Model) -> bool:
+async def add_at_once(
+    db: Connection, memory: Memory, call: Call, outcome: Model, tokeniser: Tokeniser | None = None
+) -> bool:
     """Lock, add and record the call in one round trip, outside a transaction.
 
-    False, with nothing changed, for a repeat, a second delivery, a new scope or a busy one.
+    False, with nothing changed, if the scope has ever held this text, if it is new or busy, and
+    for a second delivery.
     """
     label = None if memory.project == GLOBAL else call.caller.label
-    passages = zip(*indexing.rows(memory), strict=True)
-    values = (*_values(memory), label, call.id, outcome.to_json(), *passages)
+    (tokenised,) = await (tokeniser or Tokeniser()).rows([memory])
+    passages = zip(*tokenised.passages, strict=True)
+    values = (*_values(memory, tokenised), label, call.id, outcome.to_json(), *passages)
     return bool(await db.fetchval(_sql("add_at_once"), *values))
 
 
-async def update(db: Connection, before: Memory, m: Memory) -> None:
-    """Save what a repeat or an outcome may change. The content never does."""
+async def update(
+    db: Connection, before: Memory, m: Memory, tokeniser: Tokeniser | None = None
+) -> None:
+    """Save what a repeat, a correction or an outcome may change. The content never does."""
+    if m.superseded_at:
+        await supersede(db, m, m.superseded_by, m.superseded_at)
     await db.execute(
         _sql("update"),
         *(m.id, m.area, m.ends_with, m.topic, m.topic_key),
-        *(m.tags, m.files, m.file_hashes, m.priority, m.standing),
+        *(m.tags, m.files, m.file_hashes, m.file, m.priority, m.standing),
     )
-    if (before.tags, before.files) != (m.tags, m.files):
-        await indexing.remove(db, m)
-        await indexing.add(db, [m])
+    if before.labels != m.labels:
+        await indexing.refresh(db, m, tokeniser)
 
 
 async def supersede(db: Connection, old: Memory, by: str | None, at: datetime) -> None:
@@ -100,6 +115,20 @@ async def erase(db: Connection, memory: Memory) -> None:
 async def history(db: Connection, project: str, memory_id: str) -> list[Memory]:
     """The memory, with what it replaced and what replaced it, oldest first."""
     return await fetch(db, _sql("history"), project, memory_id, _MAX_HISTORY_STEPS)
+
+
+async def versions(db: Connection, project: str, memory_id: str) -> list[Memory]:
+    """Its whole history however long, and every decision on its topic. Oldest first."""
+    return await fetch(db, _sql("versions"), project, memory_id)
+
+
+async def to_reindex(db: Connection, limit: int) -> list[Memory]:
+    return await fetch(db, _sql("to_reindex"), limit)
+
+
+async def unlist(db: Connection, memory_id: str) -> None:
+    """Takes a memory off the list that `to_reindex` reads."""
+    await db.execute(_sql("unlist"), memory_id)
 
 
 async def page(db: Connection, project: str, wanted: ListMemories) -> tuple[list[Memory], int]:

@@ -18,6 +18,9 @@ m.scope_id = ANY (ARRAY(SELECT id FROM scopes WHERE project IN ($1, '')))
 -- name: lock_scope
 UPDATE scopes SET modified_at = now(), label = coalesce(label, $2) WHERE project = $1 RETURNING id
 
+-- name: lock_unchanged
+UPDATE scopes SET modified_at = modified_at WHERE project = $1
+
 -- name: create_scope
 INSERT INTO scopes (project) VALUES ($1) ON CONFLICT DO NOTHING
 
@@ -75,7 +78,7 @@ SELECT true FROM locked
 -- name: update
 UPDATE memories
 SET area = $2, ends_with = $3, topic = $4, topic_key = $5, tags = $6, files = $7,
-    file_hashes = $8, priority = $9, standing = $10
+    file_hashes = $8, file = $9, priority = $10, standing = $11
 WHERE id = $1
 
 -- name: supersede
@@ -103,6 +106,35 @@ WITH RECURSIVE
 JOIN (SELECT id, step FROM later UNION SELECT id, step FROM earlier) chain ON chain.id = m.id
 WHERE s.project IN ($1, '')
 ORDER BY chain.step, m.seq
+
+-- name: versions
+-- Follows links both ways. Forgetting a decision cuts its chain, so the topic is asked as well.
+WITH RECURSIVE
+    asked AS (
+        SELECT id, superseded_by, scope_id, topic_key FROM memories
+        WHERE id = $2 AND scope_id + 0 IN (SELECT id FROM scopes WHERE project IN ($1, ''))),
+    linked AS (
+        SELECT id, superseded_by FROM asked
+        UNION
+        SELECT m.id, m.superseded_by
+        FROM asked, LATERAL (SELECT * FROM memories WHERE topic_key = asked.topic_key OFFSET 0) m
+        WHERE m.scope_id = asked.scope_id
+        UNION
+        SELECT m.id, m.superseded_by
+        FROM linked, LATERAL (
+            SELECT id, superseded_by FROM memories WHERE id = linked.superseded_by
+            UNION ALL
+            SELECT id, superseded_by FROM memories WHERE superseded_by = linked.id) m)
+SELECT {{columns}}
+FROM linked, LATERAL (SELECT * FROM memories WHERE id = linked.id OFFSET 0) m
+JOIN scopes s ON s.id = m.scope_id
+WHERE s.project IN ($1, '') ORDER BY m.seq
+
+-- name: to_reindex
+{{select}} WHERE m.seq = ANY (ARRAY(SELECT memory_seq FROM reindexing ORDER BY 1 LIMIT $1))
+
+-- name: unlist
+DELETE FROM reindexing WHERE memory_seq = (SELECT seq FROM memories WHERE id = $1)
 
 -- name: listed
 {{live}} AND ($2::text IS NULL OR m.type = $2) AND m.tags @> $3::text[]
@@ -150,7 +182,7 @@ m.scope_id + 0 IN (SELECT id FROM scopes WHERE project IN ($1, '')) AND m.supers
 {{select}} WHERE {{is_about_user}} ORDER BY m.priority DESC, m.created_at DESC LIMIT $2
 
 -- name: is_decision
-m.scope_id + 0 = {{scope}} AND m.topic_key IS NOT NULL AND m.superseded_at IS NULL
+{{mine}} AND m.topic_key IS NOT NULL
 
 -- name: decisions
 {{select}} WHERE {{is_decision}} ORDER BY m.created_at DESC, m.seq DESC LIMIT $2

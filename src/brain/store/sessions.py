@@ -47,6 +47,20 @@ async def close_checkpoints(
     return len(await db.fetch(_sql("close"), project, "checkpoint", with_id, with_text, of_agent))
 
 
+async def checkpoints_like(db: Connection, project: str, texts: list[str]) -> list[tuple[int, str]]:
+    """The number and text of each checkpoint, open or closed, that may hold one of the texts."""
+    words = [max(text.split(), key=len) for text in texts]
+    return [(seq, text) for seq, text in await db.fetch(_sql("checkpoints_with"), project, words)]
+
+
+async def rewrite_entry(db: Connection, seq: int, text: str | None) -> None:
+    """With no text, it is deleted."""
+    if text is None:
+        await db.execute(_sql("delete_entry"), seq)
+    else:
+        await db.execute(_sql("rewrite_entry"), seq, text)
+
+
 async def newest(db: Connection, project: str, limit: int, *, bare: bool) -> list[SessionRecord]:
     """Without their entries. `bare` includes sessions that have nothing else."""
     return await _fetch(db, "newest", project, limit, int(not bare))

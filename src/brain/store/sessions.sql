@@ -41,6 +41,18 @@ WHERE {{is_open}}
   AND (e.id = $3 OR e.text = $4 OR (SELECT agent FROM sessions WHERE seq = e.session_seq) = $5)
 RETURNING e.id
 
+-- name: checkpoints_with
+SELECT e.seq, e.text
+FROM sessions s, LATERAL (SELECT * FROM entries WHERE session_seq = s.seq OFFSET 0) e
+WHERE s.scope_id = {{memories.scope}} AND e.kind = 'checkpoint'
+  AND EXISTS (SELECT FROM unnest($2::text[]) word WHERE strpos(e.text, word) > 0)
+
+-- name: rewrite_entry
+UPDATE entries SET text = $2 WHERE seq = $1
+
+-- name: delete_entry
+DELETE FROM entries WHERE seq = $1
+
 -- name: newest
 SELECT {{columns}} FROM sessions WHERE scope_id = {{memories.scope}}
   AND num_nonnulls(user_info, current_tasks, pending_todos, conclusions) >= $3

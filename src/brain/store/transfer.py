@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from brain.core.memory import GLOBAL
-from brain.core.notes import StoredPart
+from brain.core.notes import StoredPart, is_correction, key_of
 from brain.schemas.records import SessionRecord
 from brain.schemas.transfer import (
     EntryLine,
@@ -42,8 +42,13 @@ async def foreign_ids(db: Connection, project: str, ids: Sequence[str]) -> set[s
 
 
 async def note_parts(db: Connection, project: str, file: str) -> list[StoredPart]:
-    """Oldest first, superseded ones too."""
-    return [StoredPart(*row) for row in await db.fetch(_sql("note_parts"), project, file)]
+    """Oldest first, superseded ones too. A correction names the note, but is no part of it."""
+    rows = await db.fetch(_sql("note_parts"), project, file)
+    return [
+        StoredPart(part_id, live, is_correction(part_id, successor))
+        for part_id, live, successor in rows
+        if key_of(part_id)
+    ]
 
 
 async def supersede(db: Connection, changes: Sequence[tuple[str, str | None, datetime]]) -> None:

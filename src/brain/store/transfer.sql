@@ -10,9 +10,7 @@ JOIN scopes s ON s.id = m.scope_id
 WHERE s.project NOT IN ($1, '')
 
 -- name: note_parts
-SELECT m.id, m.superseded_at IS NULL AS live,
-       EXISTS (SELECT FROM memories n WHERE n.id = m.superseded_by
-                                        AND n.file IS DISTINCT FROM m.file OFFSET 0) AS corrected
+SELECT m.id, m.superseded_at IS NULL, m.superseded_by
 FROM (SELECT seq, id, scope_id, file, superseded_at, superseded_by
       FROM memories WHERE file = $2 OFFSET 0) m
 WHERE m.scope_id = {{memories.scope}} ORDER BY m.seq

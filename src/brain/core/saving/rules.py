@@ -1,0 +1,142 @@
+"""Decides whether a draft is new, a repeat or a correction, and which decision is in force."""
+
+from dataclasses import replace
+
+from brain.core.memory import Memory
+from brain.core.notes import key_of
+from brain.core.saving.drafts import INHERITED, Draft, Mode
+from brain.core.saving.stored import Stored, decision_id
+from brain.core.saving.verdicts import Add, Refuse, Repeat, Verdict
+from brain.core.showing import unknown_id
+
+
+def decide(draft: Draft, stored: Stored) -> Verdict:
+    if draft.mode is Mode.RESTORE:
+        return _restore(draft, stored)
+    if draft.supersedes:
+        return _correct(draft, draft.supersedes, stored)
+    twins = _mergeable(draft.memory, stored)
+    if draft.mode is Mode.IMPORT and (known := [t for t in twins if _was_imported(draft, t)]):
+        return Repeat(known[0])
+    return _put_in_force(draft, draft.memory, stored, next((t for t in twins if t.live), None))
+
+
+def _mergeable(memory: Memory, stored: Stored) -> list[Memory]:
+    """Its twins, the closest first. A memory has one topic, so decisions on two never merge."""
+    topic = memory.topic_key
+    twins = [t for t in stored.twins(memory) if not (topic and t.topic) or t.topic_key == topic]
+    return sorted(twins, key=lambda t: (t.topic_key != topic, t.content != memory.content))
+
+
+def _was_imported(draft: Draft, twin: Memory) -> bool:
+    """Whether `twin` accounts for a line of a file, though it may have been superseded since."""
+    line = draft.memory
+    if line.topic is None:
+        return True
+    ended = twin.superseded_at
+    decided_again = "created_at" in draft.stated and ended and ended < line.created_at
+    return twin.topic is not None and not decided_again
+
+
+def _correct(draft: Draft, old_id: str, stored: Stored) -> Verdict:
+    old = stored.corrected_by(draft)
+    memory = draft.correcting(old) if old else draft.memory
+    # White space counts here: it may be all that is being corrected.
+    twins = [t for t in _mergeable(memory, stored) if t.content == memory.content]
+    if old is None or not old.live:
+        return _correct_too_late(old_id, old, twins, draft.mode is Mode.IMPORT)
+    if old in twins and _describes_alike(memory, old):
+        return _put_in_force(draft, memory, stored, twin=old)
+    twin = next((t for t in twins if t.live and t.id != old.id), None)
+    return _put_in_force(draft, memory, stored, twin, old)
+
+
+def _correct_too_late(
+    old_id: str, old: Memory | None, twins: list[Memory], imported: bool
+) -> Verdict:
+    """Making the same correction twice is no fault."""
+    if old and (successor := next((t for t in twins if t.id == old.superseded_by), None)):
+        return Repeat(successor, (old,))
+    if imported and twins:
+        return Repeat(twins[0])
+    if old is None:
+        return Refuse(f"{unknown_id(old_id)} Nothing was stored.")
+    return Refuse(
+        f"{old.id} has already been superseded by {old.superseded_by or 'another'}. "
+        "Nothing was stored. Read its history with brain_get, then supersede the latest."
+    )
+
+
+def _describes_alike(a: Memory, b: Memory) -> bool:
+    return all(getattr(a, name) == getattr(b, name) for name, *_ in INHERITED.values())
+
+
+def _put_in_force(
+    draft: Draft, memory: Memory, stored: Stored, twin: Memory | None, old: Memory | None = None
+) -> Verdict:
+    """Add `memory`, or merge it into `twin`, in place of `old` and of the decision on its topic."""
+    replaced = [old] if old else []
+    rival = stored.in_force(memory)
+    if rival and rival not in (twin, old):
+        if rival.created_at > memory.created_at:  # The one made last wins, whenever it arrives.
+            memory, twin = memory.superseded(rival.id, rival.created_at), None
+        else:
+            replaced.append(rival)
+    gone = tuple(m.superseded((twin or memory).id, memory.created_at) for m in replaced)
+    if twin is None:
+        return Add(memory, gone)
+    if draft.mode is not Mode.SAVE and not old:
+        return Repeat(replace(twin, topic=twin.topic or memory.topic), gone)
+    merged = twin.repeated_by(memory)
+    if old:
+        priority = max(merged.priority, memory.priority)
+        merged = replace(merged, priority=priority, file=twin.file or memory.file)
+    return Repeat(merged, gone)
+
+
+def _restore(draft: Draft, stored: Stored) -> Verdict:
+    given = draft.memory
+    successor = given.superseded_by and stored.id_here(given.superseded_by)
+    memory = replace(given, id=stored.id_here(given.id), superseded_by=successor)
+    found, fragment = stored.by_id(memory.id), None
+    if found and memory.topic and not found.topic and found.hash != memory.hash:
+        # A fragment of brain v1.2.0 that came in before the decision which it belongs to.
+        memory, fragment = replace(memory, id=decision_id(found.id)), found if found.live else None
+        found = stored.by_id(memory.id)
+    if found:
+        return _catch_up(draft, memory, found, stored)
+    twins = (t for t in stored.twins(memory) if t.live and _has_same_role(t, memory))
+    if memory.live and (twin := next(twins, None)):  # It is kept as the history of its equal.
+        memory = memory.superseded(twin.id, twin.created_at)
+    if memory.live:
+        return _put_in_force(draft, memory, stored, None, fragment)
+    return Add(memory, (fragment.superseded(memory.id, memory.created_at),) if fragment else ())
+
+
+def _has_same_role(a: Memory, b: Memory) -> bool:
+    roles = {(m.content, m.area, m.topic_key, m.file, key_of(m.id)) for m in (a, b)}
+    return len(roles) == 1
+
+
+def _catch_up(draft: Draft, given: Memory, found: Memory, stored: Stored) -> Verdict:
+    """Take over what has happened to a memory elsewhere. Nothing superseded comes back in force."""
+    if given.superseded_at is None:
+        became_decision = found.live and given.topic and not found.topic
+        rival = stored.in_force(given)
+        if became_decision and not (rival and rival.created_at > given.created_at):
+            return _put_in_force(draft, given, stored, twin=found)
+        return Repeat(found)
+    # Two brains that trade exports may each have kept the other's memory as history.
+    successor = stored.by_id(given.superseded_by)
+    if found.superseded_by or (successor and successor.superseded_by == found.id):
+        return Repeat(found)
+    gone = found.superseded(given.superseded_by, found.superseded_at or given.superseded_at)
+    if successor and _inherits_topic(successor, found):
+        return Repeat(replace(successor, topic=found.topic), (gone,))
+    return Repeat(gone)
+
+
+def _inherits_topic(successor: Memory, old: Memory) -> bool:
+    """As when a decision was corrected, elsewhere, with the text of a memory that had no topic."""
+    both_live = old.live and successor.live and old.project == successor.project
+    return both_live and old.topic is not None and successor.topic is None

@@ -1,0 +1,81 @@
+"""Erases memories, and their text wherever else brain has put it."""
+
+from collections.abc import Sequence
+
+from brain.bus import failures
+from brain.bus.client import new_call
+from brain.core import forgetting
+from brain.core.memory import GLOBAL, Memory
+from brain.core.notes import digest
+from brain.core.showing import unknown_id
+from brain.schemas.continuity import ERASE_ARCHIVED, EraseArchived
+from brain.schemas.memory import Forgotten
+from brain.schemas.tool import Call
+from brain.store import calls, memories, sessions
+from brain.store.database import Connection
+from brain.workers.duties import Services
+from brain.workers.memory_writer import WRITE_LIMIT_S
+
+_NAMED = 200
+"""As many ids as fit in a result that every host passes on whole."""
+
+
+class Forgetting:
+    def __init__(self, services: Services) -> None:
+        self._database, self._bus = services.database, services.bus
+
+    async def forget(self, call: Call, memory_id: str, *, all_versions: bool) -> Forgotten:
+        async def write(db: Connection) -> Forgotten:
+            versions = await _locked_versions(db, call, memory_id)
+            memory = next((version for version in versions if version.id == memory_id), None)
+            if memory is None:
+                return Forgotten(success=False, id=memory_id, error=unknown_id(memory_id))
+            erased = versions if all_versions else [memory]
+            await self._erase(db, call, erased)
+            if all_versions:
+                return _reply(memory, erased, remaining=[])
+            return _reply(memory, erased, forgetting.earlier_versions(memory, versions))
+
+        return await calls.once(self._database, call.id, Forgotten, write, WRITE_LIMIT_S)
+
+    async def _erase(self, db: Connection, call: Call, erased: Sequence[Memory]) -> None:
+        project, texts = call.caller.project, forgetting.texts_of(erased)
+        if any(memory.project == GLOBAL for memory in erased):
+            call.caller.check_may_share()
+        for memory in erased:
+            await memories.erase(db, memory)
+            await failures.discard_holding(self._bus.redis, project, memory)
+        for seq, text in await sessions.checkpoints_like(db, project, texts):
+            if (rest := forgetting.without(text, texts)) != text:
+                await sessions.rewrite_entry(db, seq, rest)
+        archived = EraseArchived(digests=[digest(text) for text in texts])
+        await self._bus.enqueue(ERASE_ARCHIVED, new_call(archived, call.caller), 0)
+
+
+async def _locked_versions(db: Connection, call: Call, memory_id: str) -> list[Memory]:
+    """The memory's versions as they are once their scopes, and the caller's, are locked."""
+    project = call.caller.project
+    if not (seen := await memories.versions(db, project, memory_id)):
+        return []
+    await memories.lock(db, project, *(m.project for m in seen), label=call.caller.label)
+    return await memories.versions(db, project, memory_id)
+
+
+def _reply(memory: Memory, erased: Sequence[Memory], remaining: Sequence[Memory]) -> Forgotten:
+    """It is kept with the call's id, so it names no topic."""
+    said = []
+    had_history = remaining or len(erased) > 1
+    if had_history and any(version.topic and version.live for version in erased):
+        said.append("No decision on its topic is in force now.")
+    if remaining:
+        said.append(
+            f"Earlier versions remain as history: {len(remaining)}. To erase them too, forget "
+            "one of them with allVersions, which also erases any version that is in force."
+        )
+    return Forgotten(
+        success=True,
+        id=memory.id,
+        erased=[version.id for version in erased][-_NAMED:] if len(erased) > 1 else None,
+        earlier_versions=[version.id for version in remaining][-_NAMED:] or None,
+        message=" ".join(said) or None,
+    )
