@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from datetime import UTC, datetime
 from brain.core.memory import Memory
 from brain.store import memories
 from brain.store.database import Database
+from brain.store.indexing import lexeme
 from tests.harness import eventually
 from tests.servers import everything_kept, sql
 
@@ -129,6 +131,38 @@ def test_related_names_what_a_write_may_contradict(agent):
         return port in [related["id"] for related in reply["related"]]
 
     eventually(related_across_languages, pause=0.2)
+
+
+def test_parallel_writes_get_their_related_memories_or_are_told(agent):
+    old = [agent.remember(f"Service{n}x listens{n}y on port{n}z 80.") for n in range(130)]
+    time.sleep(0.2)  # Which ends the burst.
+    changes = [{"content": f"Service{n}x listens{n}y on port{n}z 81."} for n in range(130)]
+    replies = agent.at_once("remember", changes)
+    found = [
+        was in [r["id"] for r in new["related"]] for was, new in zip(old, replies, strict=True)
+    ]
+    assert all(one or new["degraded"] for one, new in zip(found, replies, strict=True))
+    assert sum(found) > 16 and "brain_search" in replies[-1]["relatedNote"]
+
+
+def test_words_are_found_with_or_without_their_accents(agent):
+    ids = [agent.remember(text) for text in ("Le déploiement à Łódź", "Deploiement manuel")]
+    assert set(agent.found("deploiement", "recall")) == set(ids)
+    assert agent.found("DÉPLOIEMENT", "recall") == ids
+    assert agent.found("lodz", "recall") == ids[:1]
+
+
+def test_new_labels_leave_the_word_counts_true(brain, agent, project):
+    def counts():
+        asked = [lexeme(project, term) for term in ("alpha", "beta")]
+        found = dict(sql(brain, "SELECT * FROM lexemes WHERE lexeme = ANY ($1)", asked))
+        return [found.get(one, 0) for one in asked]
+
+    stored = agent.remember("alpha")
+    agent.remember("alpha", tags="beta")
+    assert counts() == [1, 1]
+    agent.call("forget", id=stored)
+    assert counts() == [0, 0]
 
 
 def test_lists_and_statistics_describe_the_live_memories(agent):
