@@ -73,6 +73,29 @@ def test_claude_codes_memory_folder_gives_one_memory_for_each_file(cli, tmp_path
     assert tests["content"] == "Tests\nRule: no mocks\nUse a real database.\n## Why\nSee [[role]]."
 
 
+def test_a_decision_record_leaves_search_when_it_is_superseded(agent, cli, tmp_path):
+    record = "# 2. Mail\nDate: 2024-05-06\n## Status\n{}\n## Decision\nSend it by sendmail."
+    (path := tmp_path / "0002-mail.md").write_text(record.format("Accepted"))
+    cli.take(path)
+    (hit,) = agent.call("recall", query="sendmail")["results"]
+    assert hit["createdAt"].startswith("2024-05-06") and "Status: Accepted" in hit["content"]
+    path.write_text(record.format("Superseded by [5. Relay](0005-relay.md)"))
+    cli.take(path)
+    assert not agent.found("sendmail", "recall")
+    assert cli.take(path)["counts"] == {"memories": {"present": 3}}
+    assert "Status: Superseded by 5. Relay" in cli.own_records()[-1]["content"]
+
+
+def test_a_new_title_reaches_every_part_but_undoes_no_correction(agent, cli, tmp_path):
+    (path := tmp_path / "guide.md").write_text(GUIDE)
+    cli.take(path)
+    agent.remember("We left that tool for Argo.", supersedes=agent.found("helm", "recall")[0])
+    path.write_text(f"---\ntitle: Storefront\n---\n{GUIDE}")
+    cli.take(path)
+    assert len(agent.found("Storefront", "recall")) == 2 and not agent.found("helm", "recall")
+    assert agent.call("memory_stats")["total"] == 3
+
+
 def test_an_ascii_terminal_loses_nothing_and_is_told_what_was_left_out(brain, cli, tmp_path):
     def run(*words):
         ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -88,3 +111,13 @@ def test_an_ascii_terminal_loses_nothing_and_is_told_what_was_left_out(brain, cl
     printed = run("recall", "周二", "--json")
     (hit,) = json.loads(printed.encode("ascii"))["results"]
     assert (hit["file"], hit["content"]) == ("笔记/部署.md", "部署\n周二发布 café")
+
+
+def test_a_search_finds_that_a_proposal_was_rejected_and_not_what_it_proposed(agent, cli, tmp_path):
+    (path := tmp_path / "0004.md").write_text(
+        "---\ntitle: Adopt Gradle\nstatus: rejected\n---\n## Decision\nWe delete the Makefile."
+    )
+    cli.take(path)
+    (hit,) = agent.call("recall", query="Gradle")["results"]
+    assert "Status: rejected" in hit["content"] and not agent.found("Makefile", "recall")
+    assert cli.take(path)["counts"] == {"memories": {"present": 2}}
