@@ -5,14 +5,17 @@ from datetime import timedelta
 import pytest
 from arq.constants import job_key_prefix
 
-from brain.bus import keys
+from brain.bus import backlog_bell, grants, keys, presence
 from brain.bus.client import Bus, new_call
+from brain.bus.leases import Holder, Leases
+from brain.core.globs import Target
 from brain.gateway.dispatch import Dispatcher
 from brain.schemas.catalogue import EVERY_TOOL
 from brain.schemas.errors import Unavailable
+from brain.schemas.health import PING
 from brain.schemas.leases import LOCK_FORCE_RELEASE, OnPath
 from brain.schemas.memory import GET, REMEMBER, SAVE_DECISION, ById, Remember, SaveDecision
-from brain.schemas.tool import Caller, Queue
+from brain.schemas.tool import ATTENDED, Caller, Nothing, Queue
 from brain.store.database import Database
 from brain.workers.duties import Services
 from brain.workers.runner import duties_of
@@ -74,8 +77,61 @@ async def test_an_unanswered_lease_call_says_whether_to_repeat(unstarted, caller
     await dispatcher.close()
 
 
-async def test_no_key_is_left_without_an_expiry(bus, caller):
-    await asyncio.gather(*(bus.ask(REMEMBER, Remember(content=f"n{n}"), caller) for n in range(50)))
-    names = [key.decode() for key in await bus.redis.command("KEYS", "*")]
-    lasting = {name for name in names if await bus.redis.command("TTL", name) == -1}
-    assert lasting <= keys.LASTING
+LASTING = {f"brain:queue:{kind}" for kind in Queue}
+LASTING |= {"brain:failed", "brain:retries-due", "brain:epoch"}
+EXPIRIES = """
+local found = {}
+for i, key in ipairs(redis.call('KEYS', '*')) do found[i] = {key, redis.call('PTTL', key)} end
+return found"""
+
+
+def kinds_of_key():
+    """How each key of ours starts. A new kind has to be brought about in the test below."""
+    named = [v for name, v in vars(keys).items() if name.isupper() and isinstance(v, str)]
+    makers = [v for v in vars(keys).values() if getattr(v, "__module__", "") == keys.__name__]
+    for made in (*named, *(make("") for make in makers if make is not keys.queue)):
+        yield from [made] if isinstance(made, str) else made
+
+
+async def test_no_key_is_left_without_an_expiry(brain, bus, caller, project):
+    """Many keys last only while work is under way, so each step holds some work half done."""
+    gateway, seen = Dispatcher(brain.settings), {}
+    leases, target = Leases(bus.redis, project), [Target.of("a.py")]
+    caller = caller.model_copy(update={"session": ATTENDED + project, "token": project})
+
+    async def look():
+        found = await bus.redis.command("EVAL", EXPIRIES, 0)
+        seen.update({key.decode(): min(ttl, seen.get(key.decode(), ttl)) for key, ttl in found})
+
+    async def call(tool, **arguments):
+        await gateway.call(EVERY_TOOL[tool], EVERY_TOOL[tool].parse(arguments), caller)
+        await look()
+
+    await call("attend", since=0)
+    await call("remember", content="About a.py.", files="a.py")
+    await call("hook", kind="prompt", hostSession=project)
+    await call("lock_acquire", filePath="a.py")
+    waiter = {"id": project, "ttl_ms": 0, "wait_ms": 9000, "reason": ""}
+    await leases._run("acquire", target, Holder("second", "other"), **waiter)  # It never wakes.
+    await call("lock_release", filePath="a.py", note="Half done.")
+    await call("lock_acquire", filePath="b.py")
+    await call("lock_force_release", filePath="b.py")
+    await gateway.close()
+    await presence.gone(bus.redis, [f"{ATTENDED}dead-{project}"], 60)
+    await grants.verify(bus, project)
+    await look()
+    with brain.paused("session", "embedding"):
+        # A paused worker's last wait takes one ring, and claims a job that it cannot finish.
+        for _ in range(brain.settings.embedding_threads + 2):
+            await backlog_bell.ring(bus.redis, busy_ms=900)
+            await bus.enqueue(PING, new_call(Nothing(), caller), 60)
+            await look()
+    unread = new_call(Nothing(), caller)
+    await bus.redis.command(*bus._enqueuing(PING, unread, 60, listener=project))
+    async with asyncio.timeout(20):
+        while keys.replies(project) not in seen:
+            await look()
+
+    assert {key for key, ttl in seen.items() if ttl == -1} <= LASTING
+    unseen = {kind for kind in kinds_of_key() if not any(key.startswith(kind) for key in seen)}
+    assert unseen <= LASTING

@@ -133,22 +133,54 @@ def test_the_gateway_ends_when_its_input_closes(agent):
     assert agent.process.returncode == 0
 
 
+def gateway_after(brain, project, code):
+    """`brain mcp`, in a process that has run `code` first."""
+    script = f"import os, sys\n{code}\nfrom brain.__main__ import main\nmain()"
+    command = [sys.executable, "-P", "-c", script, "mcp"]
+    brain.agents.append(Agent(brain.env | {"BRAIN_PROJECT": project}, brain.folder, command))
+    return brain.agents[-1]
+
+
 def test_a_result_is_the_same_with_and_without_the_sdk(brain, project):
-    """A ping before the handshake leaves the whole session to the SDK."""
-    direct, through_sdk = brain.agent(project), brain.agent(project, greet=False)
-    through_sdk.request("ping")
-    through_sdk.greet()
+    """Each of the two gateways dies if it takes the other's way."""
+    direct = gateway_after(brain, project, 'sys.modules["mcp"] = sys.modules["mcp_types"] = None')
+    no_shortcut = "from brain.gateway import replies; replies.reply = lambda *_: os._exit(1)"
+    through_sdk = gateway_after(brain, project, no_shortcut)
+    client = {"name": "test-host", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    ours = direct.request("initialize", **hello)
+    through_sdk.request("ping")  # Before the handshake, it leaves the whole session to the SDK.
+    theirs = through_sdk.request("initialize", **hello)
+    assert ours.pop("capabilities").keys() == theirs.pop("capabilities").keys() - {"experimental"}
+    assert ours == theirs and ours["instructions"]
+    for agent in (direct, through_sdk):
+        agent.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
+
+    def same(method, **params):
+        result = direct.request(method, **params)
+        assert result == through_sdk.request(method, **params)
+        return result
+
     for _ in ("with the greeting", "later"):
-        assert direct.request("tools/list") == through_sdk.request("tools/list")
-    for call in (
-        {"name": "brain_list"},
-        {"name": "brain_get", "arguments": {"id": "没有"}, "_meta": {"progressToken": 1}},
-        {"name": "brain_get", "arguments": {"di": 1}},
-        {"name": "brain_nothing", "arguments": None},
+        assert len(same("tools/list")["tools"]) == len(TOOLS)
+    text = '没有 "quotes" \\ \u2028 🙂'
+    stored = direct.remember(text, tags="a")
+    for call, is_error, expected in (
+        ({"name": "brain_list"}, False, stored),
+        ({"name": "brain_list", "arguments": None}, False, stored),
+        ({"name": "brain_list", "arguments": {"tags": "b"}}, False, '"total":0'),
+        ({"name": "brain_get", "arguments": {"id": "没有"}, "_meta": {"x": 1}}, False, "没有"),
+        ({"name": "brain_get", "arguments": {"di": 1}}, True, "`di`"),
+        ({"name": "brain_nothing", "_meta": {"progressToken": 1}}, True, "Unknown tool"),
     ):
-        assert direct.request("tools/call", **call) == through_sdk.request("tools/call", **call)
+        result = same("tools/call", **call)
+        assert result["isError"] is is_error and expected in result["content"][0]["text"]
+    assert through_sdk.call("list")["items"][0]["content"] == text
+
+
+def test_arguments_that_are_no_object_are_refused(shared_agent):
     with pytest.raises(ToolError):
-        direct.request("tools/call", name="brain_list", arguments="no object")
+        shared_agent.request("tools/call", name="brain_list", arguments="no object")
 
 
 def test_a_burst_of_calls_does_not_use_up_the_open_files(brain, project):

@@ -1,4 +1,6 @@
 import json
+import re
+from datetime import UTC, datetime
 from functools import partial
 
 import httpx2
@@ -6,11 +8,12 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
+from brain.bus import keys
 from brain.gateway.http import app
 from brain.schemas.catalogue import INTERNAL, PRIVATE, TOOLS
 from brain.schemas.tool import Effect
 from tests.harness import THRIFTY, Brain, eventually, running_brain
-from tests.servers import everything_kept
+from tests.servers import everything_kept, redis_of
 from tests.team.http import Visitor
 
 OPEN_ROUTES = {"/healthz", "/readyz"}
@@ -103,7 +106,6 @@ def test_no_argument_or_id_reaches_another_project(visit):
     assert writer.call("lock_list")["locks"][0]["lockedBy"] == "writer/admin"
     for tool in (*TOOLS.values(), *INTERNAL):
         assert outsider.api(tool.name, arguments_for(tool), project="alpha").status_code == 403
-        assert "alpha" not in outsider.api(tool.name, arguments_for(tool), everyProject=True).text
     assert visit("outsider", **{"X-Brain-Project": "alpha"}).call("list")["code"] == "forbidden"
     shared = visit("admin").call("remember", content="For every project.", scope="global")["id"]
     for tool, arguments in [
@@ -119,6 +121,74 @@ def test_no_argument_or_id_reaches_another_project(visit):
     line = {"record": "memory", "content": "x", "session": "s", "scope": "global"}
     assert outsider.api("import_records", {"records": [line]}).status_code == 403
     assert writer.call("get", id=stored)["success"] and writer.call("get", id=shared)["success"]
+
+
+def test_no_reply_shows_another_project_and_no_call_changes_it(team, visit):
+    """Each call is one that shows or changes these records when their own project makes it."""
+    insider, outsider, text = visit("admin"), visit("outsider"), "Launch the zebra classified-7."
+
+    def inside(tool, **arguments):
+        return insider.api(tool, arguments, project="gamma").json()
+
+    stored = inside("remember", content=text, files="z.py", type="lesson")["id"]
+    task = inside("task_update", title=text)["taskId"]
+    capsule = inside("record_outcome", task=text, success=True, steps=[text])["capsuleId"]
+    inside("save_decision", topic="zebra", content=text)
+    checkpoint = inside("save_snapshot", buffer=text, checkpoint=text)["checkpointId"]
+    inside("lock_acquire", filePath="z.py", reason=text, ttlMs=600_000)
+    caller = {"project": "gamma", "agent": "admin", "session": "s"}
+    call = {"id": "job-1", "at": datetime.now(UTC).isoformat(), "caller": caller, "arguments": {}}
+    parked = {"tool": "remember", "attempts": 4, "error": "", "failed_at": 0, "parked": True}
+    with redis_of(team) as redis:
+        redis.hset(keys.FAILED, "job-1", json.dumps(parked | {"call": call}))
+    eventually(lambda: not inside("memory_stats")["pendingEmbeddings"])
+
+    zebra, leased, event = "Launch the zebra", {"filePath": "z.py"}, {"hostSession": "h"}
+    showing = [
+        *((tool, {"query": zebra}) for tool in ("search", "recall", "semantic_recall")),
+        *((tool, {}) for tool in ("list", "inject", "get_latest_snapshot", "task_status")),
+        *((tool, {}) for tool in ("lock_list", "status", "overview", "board", "list_projects")),
+        *(("export_records", {"part": part}) for part in ("memories", "entries", "tasks")),
+        ("get", {"id": stored}),
+        ("task_status", {"taskId": task}),
+        ("plan", {"task": zebra, "files": "z.py"}),
+        ("lock_status", leased),
+        ("lock_acquire", leased | {"agentId": "another"}),
+        ("hook", event | {"kind": "start"}),
+        ("hook", event | {"kind": "failure", "text": zebra}),
+        ("hook", event | {"kind": "edit", "paths": ["z.py"], "hostSession": "other"}),
+        ("remember", {"content": "Launch the zebra classified-8.", "type": "lesson"}),
+    ]
+    changing = [
+        ("forget", {"id": stored}),
+        ("remember", {"content": "x", "supersedes": stored}),
+        ("save_decision", {"topic": "zebra", "content": "No."}),
+        ("record_outcome", {"task": zebra, "success": False, "capsuleId": capsule}),
+        ("task_update", {"taskId": task, "status": "failed"}),
+        ("save_snapshot", {"closeCheckpoint": checkpoint}),
+        ("lock_release", leased | {"agentId": "admin"}),
+        ("lock_force_release", leased),
+        ("cleanup", {"mode": "purge", "daysToKeep": 0}),
+        ("retry", {"id": "job-1", "discard": True}),
+    ]
+    named = {name for name, _ in showing + changing}
+    rest = [(t.name, arguments_for(t)) for t in (*TOOLS.values(), *INTERNAL) if t.name not in named]
+    private = re.compile("classified-7|gamma")
+    for tool, arguments in showing:
+        own = insider.api(tool, arguments, project="gamma", session="s2")
+        assert private.search(own.text), tool
+
+    def state():
+        pages = [inside("export_records", part=part) for part in ("memories", "entries", "tasks")]
+        records = [record | {"uses": 0} for page in pages for record in page["records"]]
+        return records, inside("lock_status", **leased)["status"], inside("status")["parked"]
+
+    before = state()
+    for tool, arguments in showing + changing + rest:
+        reply = outsider.api(tool, arguments, everyProject=True, token=None)
+        assert reply.status_code == 200 and not private.search(reply.text), (tool, reply.text)
+    assert state() == before
+    inside("retry", discard=True)
 
 
 def test_limits_are_quick_clear_refusals(visit):
