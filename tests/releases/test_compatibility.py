@@ -1,0 +1,175 @@
+"""What a release wrote opens whole, and its programs work with today's in both directions."""
+
+import json
+import secrets
+import tempfile
+from collections import Counter
+from contextlib import ExitStack, closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from tests.harness import eventually
+from tests.releases import installations
+from tests.releases.installations import answers, differences, installation, records_in
+from tests.servers import sql
+
+
+@pytest.fixture(scope="module")
+def stacks(release):
+    """The release's stack, what it `made`, and today's stack on a copy of its data folder."""
+    with ExitStack() as opened:
+
+        def start(source):
+            folder = opened.enter_context(tempfile.TemporaryDirectory(prefix="brain-"))
+            return opened.enter_context(closing(installation(folder, source)))
+
+        old, new = start(release), start(None)
+        old.run("up")
+        made = installations.fill(old, f"shop-{secrets.token_hex(4)}")
+        old.run("down")
+        installations.copy_home(old, new)
+        assert [starting.wait(300) for starting in (old.spawn("up"), new.spawn("up"))] == [0, 0]
+        old.url, new.url = old.serve(), new.serve()
+        yield SimpleNamespace(old=old, new=new, made=made)
+
+
+def assert_holds_and_finds(brain, made, *, imported=False):
+    agent = brain.agent(made.project, cwd=made.folder)
+    exported = records_in(brain.run("export", BRAIN_PROJECT=made.project).stdout)
+    assert made.records.keys() <= exported.keys()
+    assert [r for k, r in exported.items() if k not in made.records and "project" in r] == []
+    changed = differences(made.records, exported)
+    changed += differences(made.answers, answers(agent, made.records))
+    if imported:  # A claim's time starts again, or the watchdog might take it back at once.
+        changed = [c for c in changed if not (made.claimed in c[0] and c[0][-1] == "updatedAt")]
+    assert not changed, "\n".join(map(str, changed))
+    assert exported[made.corrected]["uses"] >= made.records[made.corrected]["uses"] > 0
+
+    for word, memory in [
+        ("deploy", made.corrected),
+        ("回调", made.chinese),
+        ("zeppelin", made.long),
+    ]:
+        assert agent.found(word, "recall") == [memory]
+    for word in ("migração", "migracao"):
+        eventually(lambda: agent.found(word, "recall") == [made.accented])  # noqa: B023
+    agent.until_embedded()
+    assert agent.found("which weekday do releases go out?", "semantic_recall")[0] == made.corrected
+    assert agent.found("verify payment callbacks", "semantic_recall")[0] == made.chinese
+
+
+def test_the_old_side_runs_the_release_and_the_new_side_does_not(stacks, release):
+    assert all(path.is_relative_to(release) for path in installations.origin_of_code(stacks.old))
+    assert not any(p.is_relative_to(release) for p in installations.origin_of_code(stacks.new))
+    for name in ("supervisor", "session", "recall", "gateway"):
+        assert psutil.Process(stacks.old.pids()[name]).environ()["PYTHONPATH"] == str(release)
+    # Only the stack's own processes import these, and importing leaves bytecode.
+    assert list(release.glob("brain/supervisor/__pycache__/servers.*"))
+    shipped = sorted((path.name,) for path in (release / "brain/migrations").glob("*.sql"))
+    assert sql(stacks.old, "SELECT name FROM migrations ORDER BY 1") == shipped
+
+
+def test_the_release_wrote_every_kind_of_record(stacks):
+    records = stacks.made.records.values()
+    kinds = Counter(record["record"] for record in records)
+    assert kinds == {"memory": 11, "session": 1, "entry": 2, "task": 3}
+    keys = {key for record in records for key, value in record.items() if value}
+    assert keys >= {"supersededBy", "topic", "standing", "file", "fileHashes", "dependsOn", "owner"}
+    assert len(stacks.made.archived_records) == 4
+
+
+def test_its_data_folder_opens_whole(stacks):
+    assert_holds_and_finds(stacks.new, stacks.made)
+    assert stacks.new.run("token", "list").stdout == stacks.made.tokens
+
+
+def test_its_export_and_its_archive_open_whole(brain, stacks):
+    made, agent = stacks.made, brain.agent(stacks.made.project)
+    brain.run("import", made.archive)
+    restored = records_in(brain.run("export", BRAIN_PROJECT=made.project).stdout)
+    assert differences(made.archived_records, restored) == []
+    assert differences(made.archived_snapshot, agent.call("get_latest_snapshot")) == []
+    assert agent.call("cleanup", daysToKeep=0, mode="purge")["purged"] == 1
+
+    try:
+        brain.run("import", made.export)
+        assert_holds_and_finds(brain, made, imported=True)
+    finally:
+        agent.call("forget", id=made.shared)  # Other tests' projects would see it.
+
+
+@pytest.fixture(params=["old client, new gateway", "new client, old gateway"])
+def sides(request, stacks, release):
+    """The client's code, and the stack that it calls."""
+    return (release, stacks.new) if request.param.startswith("old") else (None, stacks.old)
+
+
+@pytest.fixture(params=["BRAIN_URL", "local"])
+def client(request, sides, stacks, project, tmp_path):
+    source, server = sides
+    remote = {"BRAIN_URL": server.url, "BRAIN_TOKEN": stacks.made.token}
+    local = {"BRAIN_HOME": str(server.home)}
+    made = installation(
+        tmp_path, source, BRAIN_PROJECT=project, **(local if request.param == "local" else remote)
+    )
+    before = server.pids()
+    yield made
+    made.dismiss_agents()
+    server.dismiss_agents()
+    assert server.pids() == before and not (made.home / "stack.json").exists()
+
+
+def hook(client, agent, event, **more):
+    given = {"hook_event_name": event, "session_id": agent, "cwd": str(client.folder), **more}
+    done = client.run("hook", "claude-code", stdin=json.dumps(given), BRAIN_AGENT=agent)
+    assert not done.stderr  # A hook that fails lets the edit through, and says so only here.
+    return json.loads(done.stdout)["hookSpecificOutput"] if done.stdout else {}
+
+
+def denies_edit(client, agent, path):
+    edit = {"tool_name": "Write", "tool_input": {"file_path": str(client.folder / path)}}
+    return hook(client, agent, "PreToolUse", **edit).get("permissionDecision") == "deny"
+
+
+def test_a_client_of_the_other_version_keeps_to_leases_and_manages_memories(client, sides, project):
+    ours, theirs = client.agent(name="one", greet=False), sides[1].agent(project, "native")
+    assert ours.greet().call("lock_acquire", filePath="ours.py")["success"]
+    assert theirs.call("lock_acquire", filePath="theirs.py")["success"]
+    assert ours.call("lock_acquire", filePath="theirs.py")["lockedBy"] == "native"
+    assert theirs.call("lock_acquire", filePath="ours.py")["lockedBy"].endswith("one")
+    # On a busy machine a hook may run out of time, and then it says nothing.
+    eventually(lambda: denies_edit(client, "one", "theirs.py"))
+    assert not denies_edit(client, "one", "ours.py")
+    theirs.call("lock_force_release", filePath="ours.py")
+    assert "force-released" in ours.call("lock_list")["notices"][0]
+
+    (client.folder / "port.py").write_text("PORT = 8080\n")
+    first = ours.remember("The port is 80.", files="port.py")
+    second = ours.remember("The port is 8080.", supersedes=first, tags="net")
+    by_cli = client.run("remember", "The port is 8443.", "--supersedes", second, "--json")
+    third = json.loads(by_cli.stdout)["id"]
+    assert ours.found("port", "recall") == [third]
+    assert {old["id"] for old in theirs.call("get", id=third)["history"]} == {first, second}
+    eventually(lambda: "8443" in hook(client, "one", "SessionStart").get("additionalContext", ""))
+
+    mistakes = [ours.remember(f"Mistake {number}.") for number in range(2)]
+    assert ours.call("forget", id=mistakes[0])["success"]
+    client.run("forget", mistakes[1])
+    assert theirs.found("mistake", "recall") == []
+
+    notes = Path(client.folder, "notes")
+    notes.mkdir()
+    (notes / "cache.md").write_text("---\ntags: [ops]\n---\n# Cache\n\nFlush it at noon.\n")
+    client.run("import", notes)
+    (note,) = theirs.found("flush", "recall")
+    client.run("export", export := client.folder / "export.jsonl")
+    records = records_in(export.read_text())
+    assert {key for key, r in records.items() if r["record"] == "memory" and "project" in r} == {
+        first, second, third, note
+    }  # fmt: skip
+    assert records[second]["supersededBy"] == third and records[note]["tags"] == ["ops"]
+    counts = json.loads(client.run("import", export, "--json").stdout)["counts"]
+    assert counts["memories"].keys() == {"present"}
