@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from brain.gateway.staleness import unhashed_in
 from brain.schemas.catalogue import AnyTool
-from brain.schemas.errors import BrainError, Invalid
+from brain.schemas.errors import BrainError, Invalid, Misconfigured
 from brain.schemas.fields import Json, Request
 from brain.schemas.memory import FILES_OF, FILL_HASHES, ByIds, Remember
 from brain.schemas.tool import Caller
@@ -22,7 +22,8 @@ async def send_with_hashes(
 ) -> Json:
     """Makes a call, with hashes for the files that it inherits and for those its result lacks."""
     if corrected := _corrected_without_files(request):
-        with suppress(Invalid):  # An older gateway has no such tool, and inherits no files.
+        # An older gateway or worker has no such tool, and inherits no files.
+        with suppress(Invalid, Misconfigured):
             inherited = (await send(FILES_OF, ByIds(ids=corrected), caller))["files"]
             caller = _having_seen(caller, workspace.look(inherited, contents=True))
     result = await send(tool, request, caller)
