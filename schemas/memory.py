@@ -25,6 +25,8 @@ MemoryType = Literal["skill", "task", "config", "conclusion", "lesson"]
 Area = Literal["knowledge", "session", "habit", "persona", "preference"]
 Scope = Literal["project", "global"]
 Priority = Annotated[float, Field(ge=0, le=1), NUMERIC]
+LONG_WRITE_S = 40
+"""The limit on a write in Postgres, which takes several seconds to index the longest note."""
 
 
 class Summary(Model):
@@ -51,6 +53,10 @@ class Summary(Model):
     superseded_by: Maybe[str] = None
 
 
+def _patience_for(content: str) -> float:
+    return LONG_WRITE_S + 10 if len(content) > 10_000 else 0
+
+
 class Remember(Request):
     content: Content = Field(
         description=f"One self-contained fact, up to {MAX_CONTENT_CHARS} chars"
@@ -70,6 +76,10 @@ class Remember(Request):
     )
     session: Name | None = Field(default=None, description="Groups notes of one piece of work")
     created_at: Moment | None = Field(default=None, description="ISO 8601, default now")
+
+    @property
+    def patience_s(self) -> float:
+        return _patience_for(self.content)
 
 
 class Related(Model):
@@ -189,6 +199,10 @@ LIST = Tool(
 class Forget(ById):
     all_versions: bool = Field(default=False, description="Erase its whole history too")
 
+    @property
+    def patience_s(self) -> float:
+        return LONG_WRITE_S if self.all_versions else 0
+
 
 class Forgotten(Model):
     success: bool
@@ -236,6 +250,10 @@ class SaveDecision(Request):
     topic: Name = Field(description="What was decided on; reuse it to change the decision")
     content: Content = Field(description="The decision and its reason")
     source: Name = Field(default="mcp", description="Where it came from, default mcp")
+
+    @property
+    def patience_s(self) -> float:
+        return _patience_for(self.content)
 
 
 class DecisionSaved(Model):

@@ -16,7 +16,7 @@ from brain.schemas.fields import (
     text_of,
 )
 from brain.schemas.judgement import Maturity
-from brain.schemas.memory import MemoryType, Scope
+from brain.schemas.memory import LONG_WRITE_S, MemoryType, Scope
 from brain.schemas.records import Entry, SessionRecord, TaskRecord
 from brain.schemas.tool import Effect, Nothing, Queue, Tool
 
@@ -124,7 +124,7 @@ class ImportRecords(Request):
 
     @property
     def patience_s(self) -> float:
-        return 25
+        return LONG_WRITE_S + 10
 
 
 class Imported(Model):

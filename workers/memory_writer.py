@@ -10,12 +10,10 @@ from brain.core.saving import Add, Draft, Mode, Refuse, Repeat, Stored, Verdict,
 from brain.core.saving.stored import ids_needed
 from brain.schemas.errors import BrainError
 from brain.schemas.fields import Model
+from brain.schemas.memory import LONG_WRITE_S
 from brain.schemas.tool import Call, Caller
 from brain.store import calls, indexing, memories, transfer
 from brain.store.database import Connection, Database
-
-WRITE_LIMIT_S = 20
-"""The longest note takes Postgres several seconds to index, and others wait for its scope."""
 
 
 class Saved(Model):
@@ -59,7 +57,7 @@ class MemoryWriter:
             stored.apply(decide(draft, stored))
             await self.tokenise(stored)
         return await calls.once(
-            database, call.id, Saved, lambda db: self.save(db, draft), WRITE_LIMIT_S
+            database, call.id, Saved, lambda db: self.save(db, draft), LONG_WRITE_S
         )
 
     async def _add_at_once(self, database: Database, call: Call, draft: Draft) -> Saved | None:
@@ -69,7 +67,7 @@ class MemoryWriter:
         memory, saved = verdict.memory, Saved.of(verdict)
         self._check_allowed([memory])
         await self._tokeniser.rows([memory])
-        async with database.connection(WRITE_LIMIT_S) as db:
+        async with database.connection(LONG_WRITE_S) as db:
             if not await memories.add_at_once(db, memory, call, saved, self._tokeniser):
                 return None
         self._written.append(memory)

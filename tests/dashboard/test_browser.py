@@ -136,11 +136,31 @@ def test_search_correct_and_forget(page, agent, visit):
     new = agent.call("get", id=agent.call("get", id=old)["supersededBy"])
     assert new == new | kept | {"scope": "project", "author": "dashboard", "source": "dashboard"}
     press(drawer, "Forget")
+    page.get_by_label("Erase its other versions too").check()
     assert agent.call("get", id=new["id"])["success"]
     press(page, "Forget for good")
     expect(drawer).to_be_hidden()
     expect(region(page, "Results")).not_to_contain_text("cores")
-    assert not agent.call("get", id=new["id"])["success"]
+    assert not any(agent.call("get", id=gone)["success"] for gone in (old, new["id"]))
+
+
+def test_a_correction_is_tied_to_the_files_as_they_are_then(page, brain, agent, project):
+    (file := brain.folder / f"{project}.yml").write_text("cores: 4")
+    old = agent.remember("runner:\n cores: 4", files=file.name)
+    file.write_text("cores: 8")
+    with dashboard_of(brain, "--no-open", BRAIN_PROJECT=project) as here:
+        page.goto(here.printed)
+        go(page, "Memory")
+        press(page, "cores: 4")
+        press(page, "Correct")
+        page.get_by_label("New text").fill("runner:\n  cores: 4")
+        press(page, "Save correction")
+        expect(page.locator(".drawer .past")).to_be_visible()
+    new = agent.call("get", id=old)["supersededBy"]
+    file.write_text("cores: 16")
+    assert agent.call("get", id=new)["stale"]
+    file.write_text("cores: 8")
+    assert "stale" not in agent.call("get", id=new)
 
 
 def test_decisions_over_time_and_capsules_by_maturity(page, agent, visit):

@@ -13,6 +13,8 @@ from brain.store.indexing import lexeme
 from tests.harness import eventually
 from tests.servers import everything_kept, sql
 
+_BLOCKED_BY_US = "SELECT FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))"
+
 
 def test_a_second_agent_finds_what_the_first_stored_and_another_project_does_not(brain, project):
     first, second = brain.team(project, ["first", "second"])
@@ -195,8 +197,29 @@ async def test_a_write_that_waited_for_its_scope_sees_the_repeat_made_meanwhile(
             await memories.lock(db, project)
             await memories.add(db, [first])
             repeat = asyncio.create_task(asyncio.to_thread(agent.remember, "Said twice."))
-            blocked = "SELECT FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))"
-            while not await db.fetch(blocked):
+            while not await db.fetch(_BLOCKED_BY_US):
                 await asyncio.sleep(0.02)
     assert await repeat == first.id
     assert agent.call("list")["total"] == 2
+
+
+async def test_writes_waiting_behind_a_large_one_leave_other_projects_a_connection(
+    brain, agent, project
+):
+    agent.remember("The scope exists.")
+    other, teammate = brain.agent(f"{project}-other"), brain.agent(project, "second")
+    writes = [{"content": text} for text in ("The migration failed. " * 1000, *"abcdefgh")]
+    with closing(Database(brain.settings.postgres_address)) as database:
+        async with database.transaction(60) as db:
+            await db.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            await memories.lock(db, project)
+            waiting = asyncio.create_task(asyncio.to_thread(agent.at_once, "remember", writes[:1]))
+            while not await db.fetch(_BLOCKED_BY_US):
+                await asyncio.sleep(0.02)
+            behind = asyncio.create_task(
+                asyncio.to_thread(teammate.at_once, "remember", writes[1:])
+            )
+            await asyncio.sleep(0.5)
+            assert await asyncio.to_thread(other.remember, "Served meanwhile.")
+    assert all(reply["success"] for reply in [*await waiting, *await behind])
+    agent.call("forget", id=waiting.result()[0]["id"])  # Spares the embedding worker.

@@ -8,6 +8,7 @@ from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
 from brain.workers.session.file_hashes import FileHashes
 from brain.workers.session.imports import Imports
+from brain.workers.session.large_calls import LargeCalls
 from brain.workers.session.outcomes import Outcomes
 from brain.workers.session.related import RelatedFinder
 from brain.workers.session.work import Work
@@ -23,20 +24,18 @@ def build(services: Services) -> Duties:
     writes = Writes(services, ringer, RelatedFinder(services.database, finder))
     work, outcomes = Work(services), Outcomes(services, ringer, Evidence(finder))
     hashes = FileHashes(services.database)
-    return Duties(
-        [
-            route(memory.REMEMBER, writes.remember),
-            route(memory.SAVE_DECISION, writes.save_decision),
-            route(memory.FORGET, writes.forget),
-            route(memory.FILES_OF, hashes.files_of),
-            route(memory.FILL_HASHES, hashes.fill),
-            route(continuity.SAVE_SNAPSHOT, work.save_snapshot),
-            route(continuity.END_SESSION, work.end_session),
-            route(tasks.TASK_UPDATE, work.task_update),
-            route(judgement.PLAN, outcomes.plan),
-            route(judgement.RECORD_OUTCOME, outcomes.record_outcome),
-            route(transfer.IMPORT_RECORDS, Imports(services).take),
-            route(health.PING, _pong),
-        ],
-        background=lambda _: ringer.run(),
-    )
+    routes = [
+        route(memory.REMEMBER, writes.remember),
+        route(memory.SAVE_DECISION, writes.save_decision),
+        route(memory.FORGET, writes.forget),
+        route(memory.FILES_OF, hashes.files_of),
+        route(memory.FILL_HASHES, hashes.fill),
+        route(continuity.SAVE_SNAPSHOT, work.save_snapshot),
+        route(continuity.END_SESSION, work.end_session),
+        route(tasks.TASK_UPDATE, work.task_update),
+        route(judgement.PLAN, outcomes.plan),
+        route(judgement.RECORD_OUTCOME, outcomes.record_outcome),
+        route(transfer.IMPORT_RECORDS, Imports(services).take),
+        route(health.PING, _pong),
+    ]
+    return Duties([*map(LargeCalls().queued, routes)], background=lambda _: ringer.run())

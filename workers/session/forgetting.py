@@ -9,12 +9,11 @@ from brain.core.memory import GLOBAL, Memory
 from brain.core.notes import digest
 from brain.core.showing import unknown_id
 from brain.schemas.continuity import ERASE_ARCHIVED, EraseArchived
-from brain.schemas.memory import Forgotten
+from brain.schemas.memory import LONG_WRITE_S, Forgotten
 from brain.schemas.tool import Call
 from brain.store import calls, memories, sessions
 from brain.store.database import Connection
 from brain.workers.duties import Services
-from brain.workers.memory_writer import WRITE_LIMIT_S
 
 _NAMED = 200
 """As many ids as fit in a result that every host passes on whole."""
@@ -36,7 +35,7 @@ class Forgetting:
                 return _reply(memory, erased, remaining=[])
             return _reply(memory, erased, forgetting.earlier_versions(memory, versions))
 
-        return await calls.once(self._database, call.id, Forgotten, write, WRITE_LIMIT_S)
+        return await calls.once(self._database, call.id, Forgotten, write, LONG_WRITE_S)
 
     async def _erase(self, db: Connection, call: Call, erased: Sequence[Memory]) -> None:
         project, texts = call.caller.project, forgetting.texts_of(erased)

@@ -6,6 +6,7 @@ from brain.bus import backlog_bell
 from brain.core import importing, notes
 from brain.core.saving import Draft, Mode, Refuse, Stored, decide
 from brain.schemas.errors import BrainError
+from brain.schemas.memory import LONG_WRITE_S
 from brain.schemas.records import TaskRecord
 from brain.schemas.tool import Call
 from brain.schemas.transfer import (
@@ -23,7 +24,7 @@ from brain.schemas.transfer import (
 from brain.store import calls, memories, sessions, tasks, transfer
 from brain.store.database import Connection
 from brain.workers.duties import Services
-from brain.workers.memory_writer import WRITE_LIMIT_S, MemoryWriter
+from brain.workers.memory_writer import MemoryWriter
 
 _NEXT_BATCH_MS = 1500
 """Embedding holds back for this long, so that the rest of the file is found by keyword sooner."""
@@ -36,7 +37,7 @@ class Imports:
 
     async def take(self, call: Call, request: ImportRecords) -> Imported:
         writer = MemoryWriter(call.caller.project, call.caller)
-        async with self._database.connection(WRITE_LIMIT_S) as db:
+        async with self._database.connection(LONG_WRITE_S) as db:
             preview = await _Plan(db, call, writer).settle(request.records)
         if request.dry_run:
             return preview.reply
@@ -50,7 +51,7 @@ class Imports:
             await writer.lock(db, {call.caller.project, *preview.stored.scopes})
             return await (await _Plan(db, call, writer).settle(request.records)).save()
 
-        reply = await calls.once(self._database, call.id, Imported, write, WRITE_LIMIT_S)
+        reply = await calls.once(self._database, call.id, Imported, write, LONG_WRITE_S)
         await writer.tie_paths(self._redis)
         with suppress(BrainError):  # The watchdog rings for whatever is missed.
             await backlog_bell.ring(self._redis, _NEXT_BATCH_MS)
@@ -114,7 +115,8 @@ class _Plan:
             return
         self.reply.count(kind_of(line), importing.memory_outcome(verdict, self.stored))
         kept = verdict.memory.content
-        if line.id and not verdict.superseded and kept.split() != line.content.split():
+        comparable = line.id and not verdict.superseded and "[REDACTED" not in line.content
+        if comparable and kept.split() != line.content.split():
             self.reply.left_out[at] = _OTHER_TEXT
         self.stored.apply(verdict)
 

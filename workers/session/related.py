@@ -22,7 +22,8 @@ _SHOWN = 3
 _SHOWN_CHARS = 300
 _TRIED = 4
 _EMBED_WAIT_S = 0.1
-_WAIT_S = 0.15
+_WAIT_S = 1
+"""A search takes a few milliseconds, but parallel writes take turns at it."""
 _BURST_GAP_S = 0.05
 """Writes closer together than this come from a script, which a vector each would only slow."""
 _LONGEST_BURST = 100

@@ -1,8 +1,8 @@
 """Tokenises again the memories that a migration has listed, which SQL alone cannot do."""
 
+from brain.schemas.memory import LONG_WRITE_S
 from brain.store import indexing, memories
 from brain.store.database import Database
-from brain.workers.memory_writer import WRITE_LIMIT_S
 
 _BATCH = 50
 
@@ -20,7 +20,7 @@ class Reindexing:
             tokeniser = indexing.Tokeniser()
             await tokeniser.rows(batch)
             for listed in batch:
-                async with self._database.transaction(WRITE_LIMIT_S) as db:
+                async with self._database.transaction(LONG_WRITE_S) as db:
                     await memories.lock_unchanged(db, listed.project)
                     if memory := await memories.by_id(db, listed.project, listed.id):
                         await indexing.refresh(db, memory, tokeniser)

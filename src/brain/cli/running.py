@@ -32,6 +32,8 @@ def load_settings() -> Settings:
 def run(work: Coroutine[Any, Any, T]) -> T:
     gc.freeze()  # What has been imported stays, so collections need not walk it.
     gc.set_threshold(2000)
+    # While a thread works on a long text, the loop waits this long for the GIL each time it wakes.
+    sys.setswitchinterval(0.0005)
     return uvloop.run(work)
 
 

@@ -29,14 +29,18 @@ class Passage:
 
 def passages(memory: Memory) -> list[Passage]:
     """A memory's passages with their terms. The first also carries its labels."""
-    found: list[Passage] = []
+    return list(each_passage(memory))
+
+
+def each_passage(memory: Memory) -> Iterator[Passage]:
+    """The same, one at a time: the terms of a long note take about 100 MB."""
+    labels = memory.labels
     for start, stop in spans(memory.content):
         text = memory.content[start:stop]
         words = terms(text)
-        labels = "" if found else memory.labels
         counts = Counter([*words, *terms(labels), *stored_literals(f"{text} {labels}")])
-        found.append(Passage(start, stop, len(words), counts))
-    return found
+        yield Passage(start, stop, len(words), counts)
+        labels = ""
 
 
 def spans(text: str) -> list[Span]:

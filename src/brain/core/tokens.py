@@ -1,7 +1,7 @@
 """Turns text into search terms, the same way for memories and queries.
 
 Postgres's own parser loses Chinese and paths, so none of this is left to it. The terms are
-stored: a change to what this module yields needs a migration that indexes every memory again.
+stored: a change to what this module yields needs a migration that fills `reindexing`.
 """
 
 import re

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from brain.core.estimate import estimate_tokens
 from brain.core.memory import Memory
-from brain.core.passages import passages
+from brain.core.passages import each_passage
 from brain.store.database import Connection
 from brain.store.queries import query
 
 _sql = partial(query, "indexing")
-_MAX_COUNT = 8
+_MOST_POSITIONS = "1,2,3,4,5,6,7,8"
+_POSITIONS = {count: _MOST_POSITIONS[: 2 * count - 1] for count in range(1, 8)}
 _QUICK_CHARS = 2000
 
 
@@ -31,7 +32,7 @@ def lexeme(project: str, term: str) -> str:
 def _tsvector(project: str, counts: Mapping[str, int]) -> str:
     """The positions are made up. Their number is the term's count."""
     return " ".join(
-        f"'{lexeme(project, term)}':{'1,2,3,4,5,6,7,8'[: 2 * min(count, _MAX_COUNT) - 1]}"
+        f"'{lexeme(project, term)}':{_POSITIONS.get(count, _MOST_POSITIONS)}"
         for term, count in counts.items()
     )
 
@@ -40,7 +41,7 @@ def rows(memory: Memory) -> list[tuple[int, int, int, str]]:
     """Each passage's start, stop, length and lexemes."""
     return [
         (passage.start, passage.stop, passage.length, _tsvector(memory.project, passage.counts))
-        for passage in passages(memory)
+        for passage in each_passage(memory)
     ]
 
 

@@ -1,0 +1,35 @@
+"""Keeps one project's large write from using up the connections that other projects need.
+
+Such a write holds its scope's lock for seconds. The project's other calls wait for it here, and
+not in Postgres, where each would hold a connection.
+"""
+
+import asyncio
+from typing import Any
+from weakref import WeakValueDictionary
+
+from brain.bus.worker import Route
+from brain.schemas.fields import Model, compact
+from brain.schemas.tool import Call
+
+_LARGE_CHARS = 20_000
+_AT_ONCE = 2
+
+
+class LargeCalls:
+    def __init__(self) -> None:
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._room = asyncio.Semaphore(_AT_ONCE)
+
+    def queued(self, route: Route) -> Route:
+        async def handle(call: Call, request: Any) -> Model:
+            project = call.caller.project
+            if len(compact(call.arguments)) > _LARGE_CHARS:
+                async with self._turns.setdefault(project, asyncio.Lock()), self._room:
+                    return await route.handle(call, request)
+            if turn := self._turns.get(project):
+                async with turn:
+                    pass
+            return await route.handle(call, request)
+
+        return Route(route.tool, handle)
