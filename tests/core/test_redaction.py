@@ -5,7 +5,7 @@ import string
 
 import pytest
 
-from brain.core.redaction import redact
+from brain.core.redaction import redact, redact_named, redact_together
 
 ALNUM = string.ascii_letters + string.digits
 URL_SAFE = ALNUM + "_-"
@@ -39,6 +39,24 @@ def tokens(rng):
         ("tencent-key", "AK" + "ID" + run(32)),
         ("jwt", ".".join(["ey" + "J" + run(30), "ey" + "J" + run(60), run(43, URL_SAFE)])),
         ("brain-token", "brain" + "_" + run(43, URL_SAFE)),
+        ("groq-key", "gs" + "k_" + run(52)),
+        ("xai-key", "xa" + "i-" + run(80)),
+        ("digitalocean-token", "do" + "p_v1_" + run(64, HEX)),
+        ("vault-token", "hv" + "s." + run(24)),
+        ("vault-token", "hv" + "s." + run(95, URL_SAFE)),
+        ("docker-token", "dckr" + "_pat_" + run(27, URL_SAFE)),
+        ("shopify-token", "shp" + "at_" + run(32, HEX)),
+        ("databricks-token", "da" + "pi" + run(32, HEX) + "-2"),
+        ("age-key", "AGE-SECRET" + "-KEY-1" + run(58, string.ascii_uppercase + "023456789")),
+        ("atlassian-token", "ATA" + "TT3" + run(180, URL_SAFE) + "=" + run(8, HEX)),
+        ("azure-key", run(3) + "8Q" + "~" + run(34)),
+        ("doppler-token", "dp" + ".st.dev." + run(43)),
+        ("grafana-token", "gl" + "sa_" + run(32) + "_" + run(8, HEX)),
+        ("linear-key", "lin" + "_api_" + run(40)),
+        ("perplexity-key", "pp" + "lx-" + run(48)),
+        ("replicate-token", "r8" + "_" + run(37)),
+        ("tailscale-key", "ts" + "key-auth-" + run(12) + "-" + run(32)),
+        ("terraform-token", run(14) + ".atlas" + "v1." + run(67)),
     ]
 
 
@@ -78,7 +96,179 @@ LABELLED = [
     ("authorization", "curl -H 'Authorization: Bearer {}' x", WORD),
     ("authorization", '{{"authorization": "Basic {}"}}', "dXNlcjpw" + "YXNzd29yZA=="),
 ]
+# Each takes a generated password and a plain word alike.
+UNMISTAKABLE = [
+    "CREATE USER app WITH PASSWORD '{}';",
+    "alter role app\n  with login encrypted password '{}' valid until 'infinity';",
+    "CREATE LOGIN app WITH PASSWORD = N'{}';",
+    "CREATE USER 'app'@'%' IDENTIFIED BY '{}';",
+    "alter user app identified with caching_sha2_password by '{}';",
+    "CREATE USER app IDENTIFIED BY {} DEFAULT TABLESPACE users;",
+    "SET PASSWORD FOR 'app'@'db' = '{}';",
+    "SET PASSWORD = PASSWORD('{}');",
+    "psql -c \"ALTER USER app PASSWORD '{}'\"",
+    "<server><id>nexus</id><password>{}</password></server>",
+    '<wsse:Password Type="text">{}</wsse:Password>',
+    "<db.password>\n  {}\n</db.password>",
+    "<password><![CDATA[{}]]></password>",
+    '<add key="ClearTextPassword" value="{}" />',
+    '<property value="{}" name="jdbc.password"/>',
+    '<property name="hibernate.connection.password">{}</property>',
+    "<name>fs.password</name>\n<value>{}</value>",
+    "<key>Password</key>\n<string>{}</string>",
+    '<Resource username="app" password="{}"/>',
+    "env:\n- name: DB_PASSWORD\n  value: {}\n- name: PORT\n  value: '5432'",
+    'env:\r\n  - name: "DB_PASSWORD"\r\n    value: "{}" # staging\r\n',
+    "- value: {}\n  name: DB_PASSWORD",
+    "- {{name: DB_PASSWORD, value: {}}}",
+    '[{{"name": "DB_PASSWORD", "value": "{}"}}]',
+    '{{\n  "value": "{}",\n  "name": "DB_PASSWORD"\n}}',
+    '{{ name = "DB_PASSWORD", value = "{}" }}',
+    'password: str = "{}"',
+    'def connect(host: str, password: str | None = "{}"):',
+    'DB_PASSWORD: Final[SecretStr] = SecretStr("{}")',
+    'password: Annotated[str, "doc"] = Field(default="{}")',
+    "private readonly dbPassword: string = '{}';",
+    'const PASSWORD: &\'static str = "{}";',
+    'let password: String = String::from("{}");',
+    'var dbPassword string = "{}"',
+    'password := []byte("{}")',
+    'val password: String? = "{}"',
+    'static const char password[] = "{}";',
+    'const char *db_password = "{}";',
+    '#define WIFI_PASSWORD "{}"',
+    "FROM alpine\nENV DB_PASSWORD {}\nRUN make",
+    'ENV DB_PASSWORD "{}"',
+    "db.password={}",
+    "<db-pass>{}</db-pass>",
+    "- name: DB_PASSWORD # main\n  value: {}",
+    "ENV PORT=80 \\\n    DB_PASSWORD={}",
+    "ARG db_password={}",
+    "DB_PASSWORD_PROD={}",
+    "password: |\n  {}\nport: 1",
+    "curl -u admin:{} https://example.com",
+    "curl -sS -X POST 'https://example.com/?a=1&b=2' \\\n  --user 'admin:{}'",
+    "curl -sku admin:{} example.com",
+    "Run `curl --user=me@example.com:{}` first.",
+    'run(["curl", "-u", "admin:{}", url])',
+    "mysql -h db -u root -p{} shop",
+    "docker exec db mysqldump -uroot -p'{}' shop > shop.sql",
+    "用mysql -uroot -p{}登录",
+    "sshpass -p {} ssh -p 22 me@host",
+    "docker login -u me -p {} registry.example.com",
+    "echo {} | docker login -u me --password-stdin",
+    "RUN echo 'root:{}' | chpasswd",
+    "redis-cli -h cache -a {} ping",
+    'mongosh -u app -p "{}"',
+    "sqlcmd -S db -U sa -P {}",
+    "ldapsearch -x -D cn=admin -w {}",
+    "smbclient //host/share -U me%{}",
+    "openssl rsa -in a.pem -passin pass:{}",
+    "htpasswd -bc .htpasswd me {}",
+    "machine example.com login me password {}",
+    "machine example.com\n  login me\n  password {}\n\nmachine other",
+    "machine localhost password {} login me",
+    "default login anonymous password {}",
+    "db.example.com:5432:shop:app:{}",
+    'echo "*:*:*:app:{}" >> ~/.pgpass',
+]
+LABELLED += [("password", frame, value) for frame in UNMISTAKABLE for value in (WORD, "swordfish")]
+LABELLED += [
+    ("password", "CREATE USER app PASSWORD '{}';", "it''s a 9"),
+    ("password", "- name: DB_PASSWORD\n  value: {}\n", "correct horse battery"),
+    ("password", "DB_PASSWORD={}", "aB(3x)9Z"),
+    ("password", "db:15432:shop:app:{}", "a\\:b9!x"),
+    ("password", "mysql -u root -p {}", WORD),
+    ("password", "[db]\npassword = {}", "hunter2"),
+    ("password", "The password for staging is {}.", "hunter2"),
+    ("password", "Log in with password {} and go on.", WORD),
+    ("password", "curl -u {}: https://example.com", HEX * 2),
+    ("secret", "jwt:\n  secret: {}", "correct-horse-42"),
+    ("secret", "user=bob pass={}", WORD),
+    ("password", "requirepass {}", WORD),
+    ("password", 'os.getenv("DB_PASSWORD", "{}")', WORD),
+    ("password", 'pool.setPassword("{}");', WORD),
+    ("secret", "<apiKey>{}</apiKey>", HEX * 2),
+    ("secret", "- name: SERVICE_TOKEN\n  value: {}", HEX * 2),
+    ("secret", 'const apiKey: string = "{}";', HEX * 2),
+    ("secret", 'let token: &str = "{}";', WORD),
+    ("secret", 'SECRET_KEY = "{}"', "supersecret"),
+    ("secret", "ENV MAPS_KEY {}", HEX * 2),
+    ("secret", "S3_KEY={}", "abc/K7MDxq" * 4),
+    ("secret", "aws configure set aws_secret_access_key {}", "wJal/K7MD+" * 4),
+    ("secret", '{{"auth": "{}"}}', "dXNlcjpw" + "YXNzd29yZA=="),
+]
 HARMLESS = [
+    "token = tokens[i+1]",
+    "token = tokens[-1].strip()",
+    "token = self._tokens[pos + 1]",
+    "TOKEN=tokens[2*i]",
+    "token = lexer.peek(1)",
+    "token = (first + 12345678)",
+    "token := p.tokens[p.pos-1]",
+    "let token = &self.tokens[idx+1];",
+    "const token = match?.[1] ?? null",
+    "token = offset123 + 1",
+    'token = "identifier"',
+    'token = r"[-a-z0-9]+"',
+    "secret = base64.b64decode(raw)",
+    "secret = sha256_digest",
+    "password = argv[2]",
+    "password = md5(salt+raw)",
+    "password = form.password1",
+    "check(password=password2)",
+    "password: SecretStr",
+    "connect({\n  password: chosen,\n})",
+    "password = salt+raw",
+    "NUM_PASS=1000",
+    "HOT_KEY=ctrl+shift+f12",
+    "S3_KEY=Q3report2026final.docx",
+    "Set the ENV DB_PASSWORD first",
+    "password: str = None",
+    'def log_in(password: str, realm: str = "staff"):',
+    "private_key: ed25519.Ed25519PrivateKey",
+    'RESET_PASSWORD = "reset-password"',
+    'fields = ["password", "address1"]',
+    "if not token:\n    raise_error2()",
+    "S3_KEY=reports/2026.csv",
+    "S3_KEY=9f86d081884c7d65/photo.heic",
+    'S3_KEY = "exports/dt=2026-03-01/part-0001"',
+    "REDIS_KEY=user:42:cart",
+    "LOCK_KEY=job-k8s-v2",
+    "ENV GPG_KEY " + HEX.upper() * 2,
+    "ENV PASSWORD_FILE /run/secrets/db",
+    "ARG DB_PASSWORD\nRUN make",
+    "secretName: app-tls-2026",
+    "commits(repo, token=token)[0].sha1",
+    "refresh_token: RefreshTokenT,",
+    "user_pass = '%s:%s' % pair",
+    "Reset password: PROJ-1234 has the details",
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: db-v2, key: password}",
+    "- name: PORT\n  value: eighty80\n- name: DB_PASSWORD\n  value: $(FROM_VAULT)",
+    "<password>${env.DB_PASSWORD}</password>",
+    "Usage: login <user> <password> [options2]",
+    '<input type="password" name="password" value="">',
+    '<label for="password">Passwort</label>',
+    "ALTER USER app WITH PASSWORD :'password';",
+    "ALTER USER app PASSWORD '%s'",
+    '"ALTER USER app PASSWORD \'" + chosen + "\'"',
+    "Rows are identified by position.",
+    "curl -u user:password https://example.com",
+    'curl -u "$USER:$TOKEN" https://example.com',
+    "curl -u admin https://example.com",
+    "curl example.com && docker run -u app:staff image",
+    "mysql -u root -p shop",
+    "mysql -h db -P3306 -p$MYSQL_PWD",
+    "docker run --name mysql -p3306:3306 mysql:8",
+    "find /var/lib/mysql -print",
+    "sshpass -f file ssh -p 2222 host",
+    "After login run mkdir -p build",
+    "The login page password field is too narrow.",
+    "On that machine the password expires.",
+    "app.py:1204:note:unused:import",
+    "2001:4860:a:b:8888",
+    "hvs.lookup_by_accessor_identifier",
+    "xai-grok-4-fast-reasoning-with-a-long-name",
     "",
     "fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8",
     "lease token: 123e4567-e89b-12d3-a456-426614174000",
@@ -147,6 +337,91 @@ def test_a_key_block_goes_whole(name, headers, newline, ended):
         "Here: [REDACTED:private-key]\nKeep this.",
         ["private-key"],
     )
+
+
+@pytest.mark.parametrize("cut", [2, 3, 4])
+def test_either_part_of_a_key_that_was_cut_in_two_goes_and_its_heading_stays(cut):
+    lines = key_lines("RSA PRIVATE" + " KEY")
+    for part in (lines[:cut], lines[cut:]):
+        cleaned, _ = redact("\n".join(["Runbook > Deploy", *part, "Keep this."]))
+        assert cleaned == "Runbook > Deploy\n[REDACTED:private-key]\nKeep this."
+
+
+def test_a_key_in_a_numbered_listing_goes():
+    lines = key_lines("PRIVATE" + " KEY")[:4]
+    cleaned, _ = redact("\n".join(f"line {n} | {line}" for n, line in enumerate(lines)))
+    assert cleaned == "\n".join(f"line {n} | [REDACTED:private-key]" for n in range(4))
+
+
+@pytest.mark.parametrize("width", [None, 50, 70, 200])
+def test_a_key_goes_from_every_item_that_holds_a_piece(width):
+    lines = key_lines("PRIVATE" + " KEY")
+    whole = " ".join(lines)
+    items = [whole[at : at + width] for at in range(0, len(whole), width)] if width else lines
+    cleaned, kinds = redact_together(["Save it", *items, "deploy"])
+    assert kinds == ["private-key"] and (cleaned[0], cleaned[-1]) == ("Save it", "deploy")
+    assert not [line for line in lines[1:-1] if line[:8] in "".join(cleaned)]
+    assert not [line for line in lines[1:-1] if line[-8:] in "".join(cleaned)]
+
+
+def test_a_token_goes_wherever_it_is_cut():
+    for kind, token in tokens(random.Random(3)):
+        for cut in (2, 12, len(token) // 2):
+            marker = f"[REDACTED:{kind}]"
+            cleaned, _ = redact_together(["ci", f"use {token[:cut]}", f"{token[cut:]} for CI"])
+            assert cleaned == ["ci", f"use {marker}", f"{marker} for CI"]
+
+
+@pytest.mark.parametrize("following", ["Then deploy", "9fceb02d0 is the fix", "src/a2b.py", "v2"])
+def test_the_item_after_a_whole_token_stays(following):
+    for kind, token in tokens(random.Random(4)):
+        assert redact_together([token, following])[0] == [f"[REDACTED:{kind}]", following]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        ["- name: DB_PASSWORD", f"value: {WORD}"],
+        ["machine example.com", "login me", f"password {WORD}"],
+        ["The password is:", WORD],
+        ["db password", WORD],
+        ["mysql -u root", f"-p{WORD}"],
+        ["postgres://app:" + WORD[:3], WORD[3:] + "@db/shop"],
+    ],
+)
+def test_a_secret_goes_when_its_context_is_in_an_earlier_item(items):
+    assert WORD[3:] not in "".join(redact_together(items)[0])
+
+
+def test_harmless_items_stay_whatever_comes_before_them():
+    rng = random.Random(5)
+    tags = ["password", "token", "api-key", "oauth2", "sprint-12", "security", "k8s", "9fceb02d0"]
+    for _ in range(500):
+        items = rng.sample(tags, 3) + rng.sample([t for t in HARMLESS if "-----" not in t], 3)
+        assert redact_together(items) == (items, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cleaned"),
+    [
+        ("db password", "hunter2, until March", "[REDACTED:password], until March"),
+        ("db password", "swordfish", "[REDACTED:password]"),
+        ("Password for staging:", f" `{WORD}`", " `[REDACTED:password]`"),
+        ("数据库密码", f"{WORD}，别外传", "[REDACTED:password]，别外传"),
+        ("Maps API key", HEX * 2, "[REDACTED:secret]"),
+        ("db password", "Rotate it every 90 days.", None),
+        ("Reset password", "auth2.py:42 sends the wrong link", None),
+        ("Rotate the token", "PROJ-1234 has the steps", None),
+        ("password hashing", "argon2id", None),
+    ],
+)
+def test_a_name_gives_its_value_away(name, value, cleaned):
+    assert redact_named(name, value)[0] == (cleaned or value)
+
+
+@pytest.mark.parametrize("step", ["redeploy", "python3 manage.py reset", "worker2 goes first"])
+def test_what_follows_a_title_about_passwords_stays(step):
+    assert redact_named("Reset the password", step, is_title=True) == (step, [])
 
 
 @pytest.mark.parametrize("text", HARMLESS)
