@@ -87,7 +87,9 @@ def test_notes_saved_without_an_embedder_outlive_a_redis_wipe_and_gain_vectors(u
     assert sql(unstarted, "SELECT count(*) FROM vectors") == [(50,)]
 
     sql(unstarted, "INSERT INTO migrations VALUES (900, 'future', '')")
-    unstarted.run("down")
+    recall = unstarted.pids()["recall"]
+    os.kill(recall, signal.SIGTERM)  # A worker checks the schema when it starts.
+    eventually(lambda: unstarted.pids()["recall"] != recall)
     assert "newer than this brain" in unstarted.run("up", check=False).stderr
 
 

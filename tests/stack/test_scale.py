@@ -1,3 +1,6 @@
+import os
+import signal
+
 from tests.harness import THRIFTY, eventually, running_brain
 from tests.servers import sql
 
@@ -29,6 +32,7 @@ def test_a_small_project_and_a_narrow_filter_get_full_results_beside_a_large_ind
         large.until_embedded()
         small.until_embedded()
         sql(brain, MULTIPLY, near, 20_000)
+        os.kill(brain.pids()["watchdog"], signal.SIGTERM)  # It builds indexes when it starts.
         eventually(lambda: len(sql(brain, "SELECT * FROM vector_indexes")) == 2, 120, 0.5)
         for tool, size in (("search", "limit"), ("semantic_recall", "top_k")):
             found = small.found("database connections", tool, **{size: 10})

@@ -32,6 +32,7 @@ class Deployment:
     def __init__(self, folder, servers, running):
         self._folder, self._running = folder, running
         self.token, self.port, self.processes = secrets.token_hex(16), free_port(), {}
+        self._found_healthy = set()
         given = services(
             POSTGRES_PASSWORD=PASSWORD, REDIS_PASSWORD=PASSWORD, ADMIN_TOKEN=self.token
         )
@@ -70,7 +71,10 @@ class Deployment:
             self._running.callback(process.terminate)
 
     def await_health(self, name):
-        eventually(lambda: self.healthy(name), 60, 0.5)
+        """Each check starts a process, so they are few."""
+        if name not in self._found_healthy:
+            eventually(lambda: self.healthy(name), 60, 1.5)
+            self._found_healthy.add(name)
 
 
 @pytest.fixture
