@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from brain.schemas.fields import LISTED, Files, Json, Maybe, Model, Name, Query, Request, text_of
+from brain.schemas.memory import Summary
 from brain.schemas.tool import Effect, Queue, Tool
 
 Level = Literal["high", "medium", "low"]
@@ -68,6 +69,10 @@ class CitedCapsule(Citation):
     advice: str
 
 
+class CitedDecision(Citation):
+    topic: str
+
+
 class Plan(Model):
     task: str
     timestamp: datetime
@@ -78,6 +83,9 @@ class Plan(Model):
     warnings: list[str]
     lessons: list[Citation]
     capsules: list[CitedCapsule]
+    decisions: list[CitedDecision] = Field(default_factory=list)
+    notes: list[Summary] = Field(default_factory=list)
+    """The memories tied to the request's `files`."""
     conflicts: list[Json] = Field(default_factory=list)
     checkpoint_id: Maybe[str] = None
     need_verification: bool
@@ -100,8 +108,8 @@ class Plan(Model):
 PLAN = Tool(
     "plan",
     "Before risky or multi-step work: get an action, a step budget, and the team's lessons, "
-    "capsules and leases that bear on it. Saves a checkpoint if it needs verifying. "
-    "Not for trivial edits.",
+    "capsules, decisions, file notes and leases that bear on it. "
+    "Saves a checkpoint if it needs verifying. Not for trivial edits.",
     PlanTask,
     Plan,
     Queue.SESSION,
@@ -126,6 +134,8 @@ class OutcomeRecorded(Model):
     lesson_id: Maybe[str] = None
     id: Maybe[str] = None
     """Of the memory that this outcome was kept in."""
+    message: Maybe[str] = None
+    """Why a capsule that the caller may have expected was not counted."""
     error: Maybe[str] = None
 
 

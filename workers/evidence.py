@@ -1,22 +1,32 @@
 """Gathers what a task is judged by: the team's record, and what the task resembles."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from brain.core.judgement.record import KnownCapsule, Precedent, Record
+from brain.core.judgement import reading
+from brain.core.judgement.outcome_text import headline
+from brain.core.judgement.reading import Found
+from brain.core.judgement.record import Record
 from brain.core.judgement.resemblance import EXAMPLES, Resemblance, RiskByMeaning
-from brain.core.judgement.similar import is_similar
+from brain.core.judgement.sameness import Pair, Similarities
 from brain.core.memory import Memory
+from brain.core.passages import opening
 from brain.core.vectors import from_text
 from brain.schemas.embedding import Embed, Embedded
 from brain.schemas.tool import Call
 from brain.store.search import Filter
-from brain.workers.finder import Finder, Match, Question
+from brain.workers.finder import Finder, Question
 
-_CITED = 3
 _EMBED_WAIT_S = 2.5
+_SEARCHES = (
+    (Filter(type="lesson"), 8),
+    (Filter(area="experience"), 8),
+    (Filter(type="config"), 8),
+    (Filter(), 15),
+)
+"""Lessons, capsules and decisions are each searched apart, or plain notes would crowd them out."""
 
 
 class Evidence:
@@ -25,21 +35,18 @@ class Evidence:
         self._risk: tuple[int, RiskByMeaning] | None = None
         self._learning = asyncio.Lock()
 
-    async def about(self, call: Call, task: str) -> tuple[Record, Resemblance | None]:
+    async def about(
+        self, call: Call, task: str, tied: Sequence[Memory] = ()
+    ) -> tuple[Record, Resemblance | None]:
+        """`tied` are the notes on the files that the task will change."""
         embedded = await self._finder.embed(Embed(text=task), _EMBED_WAIT_S)
         vector = embedded if isinstance(embedded, Embedded) else None
-        lessons, capsules, others = await asyncio.gather(
-            *(
-                self.matches(call, task, only, is_similar, by_meaning=vector is not None)
-                for only in (Filter(type="lesson"), Filter(area="experience"), Filter())
-            )
+        by_meaning = vector is not None
+        searches = await asyncio.gather(
+            *(self._find(call, task, only, limit, by_meaning) for only, limit in _SEARCHES)
         )
-        record = Record(
-            lessons=[_precedent(memory) for memory in lessons],
-            capsules=[_capsule(memory) for memory in capsules],
-            others=[_precedent(m) for m in others if m.type != "lesson" and not m.standing],
-            searched_by_meaning=vector is not None,
-        )
+        found = [one for search in searches for one in search]
+        record = await asyncio.to_thread(reading.read, task, found, tied, by_meaning=by_meaning)
         risk = await self._risk_by_meaning(vector) if vector else None
         return record, risk.resembles(from_text(vector.vector)) if risk and vector else None
 
@@ -51,18 +58,42 @@ class Evidence:
         close: Callable[[float | None, float], bool],
         *,
         by_meaning: bool = True,
+        limit: int = 3,
     ) -> list[Memory]:
-        def counts(match: Match) -> bool:
-            if match.memory.content.partition("\n")[0] == headline(task):
-                return True
-            return close(match.evidence.similarity, sum(match.evidence.matches.values()))
+        return [
+            one.memory
+            for one in await self._find(call, task, only, max(8, limit), by_meaning)
+            if one.memory.content.partition("\n")[0] == headline(task)
+            or close(one.similarity, one.words)
+        ][:limit]
 
-        project = call.caller.project
+    async def similarities(self, pairs: Sequence[Pair]) -> Similarities:
+        """Of each pair whose texts could be embedded."""
+        asked = {
+            text: self._finder.embed(Embed(text=opening(text), as_query=False), _EMBED_WAIT_S)
+            for text in {text for pair in pairs for text in pair}
+        }
+        answers = {text: await answer for text, answer in asked.items()}
+        measured = {}
+        for pair in pairs:
+            a, b = (answers[text] for text in pair)
+            if isinstance(a, Embedded) and isinstance(b, Embedded) and a.model_id == b.model_id:
+                cosine = float(from_text(a.vector) @ from_text(b.vector))
+                measured[pair] = (cosine - a.floor) / (1 - a.floor)
+        return measured
+
+    async def _find(
+        self, call: Call, task: str, only: Filter, limit: int, by_meaning: bool
+    ) -> list[Found]:
         question = Question(
-            project, task, call.at, 8, only, by_meaning=by_meaning, in_context=False
+            call.caller.project, task, call.at, limit, only, by_meaning=by_meaning, in_context=False
         )
-        answer = await self._finder.find(question)
-        return [match.memory for match in answer.matches if counts(match)][:_CITED]
+        return [
+            Found(
+                m.memory, m.evidence.similarity, sum(m.evidence.matches.values()), m.evidence.span
+            )
+            for m in (await self._finder.find(question)).matches
+        ]
 
     async def _risk_by_meaning(self, like: Embedded) -> RiskByMeaning | None:
         """The examples are embedded once for each model."""
@@ -76,18 +107,3 @@ class Evidence:
                     vectors.append(from_text(embedded.vector))
                 self._risk = like.model_id, RiskByMeaning(np.stack(vectors), like.floor)
             return self._risk[1]
-
-
-def headline(task: str) -> str:
-    """The first line of an outcome's memory."""
-    return " ".join(task.split())
-
-
-def _precedent(m: Memory) -> Precedent:
-    return Precedent(m.id, m.content, m.author, m.created_at)
-
-
-def _capsule(m: Memory) -> KnownCapsule:
-    assert m.standing
-    maturity, streak = m.standing["maturity"], m.standing["streak"]
-    return KnownCapsule(m.id, m.content, m.author, m.created_at, maturity, streak)

@@ -1,12 +1,14 @@
 """The memories tied to paths that are about to be edited."""
 
+from collections.abc import Sequence
+
 from brain.bus import tied_paths
 from brain.core import showing
 from brain.core.globs import Target
-from brain.core.memory import GLOBAL
+from brain.core.memory import GLOBAL, Memory
 from brain.schemas.leases import AboutPaths, FileNotes
 from brain.schemas.memory import Summary
-from brain.schemas.tool import Call
+from brain.schemas.tool import Call, Caller
 from brain.store import memories
 from brain.workers.duties import Services
 
@@ -18,8 +20,12 @@ class Notes:
         self._database, self._redis = services.database, services.bus.redis
 
     async def about_paths(self, call: Call, request: AboutPaths) -> FileNotes:
-        project = call.caller.project
-        targets = [Target.of(path, call.caller.seen.get(path)) for path in request.paths]
+        found = await self.tied_to(call.caller, request.paths)
+        return FileNotes(notes=showing.fit([showing.summary(Summary, memory) for memory in found]))
+
+    async def tied_to(self, caller: Caller, paths: Sequence[str]) -> list[Memory]:
+        project = caller.project
+        targets = [Target.of(path, caller.seen.get(path)) for path in paths]
         async with self._database.connection() as db:
             for scope in (project, GLOBAL):
                 if not await tied_paths.is_whole(self._redis, scope):
@@ -32,8 +38,7 @@ class Notes:
                     path for scope in (project, GLOBAL) for path in await memories.files(db, scope)
                 ]
                 names.update(path for path in every if any(t.touches(path) for t in wide))
-            found = await memories.tied_to(db, project, names, _SHOWN)
-        return FileNotes(notes=showing.fit([showing.summary(Summary, memory) for memory in found]))
+            return await memories.tied_to(db, project, names, _SHOWN)
 
 
 def _with_folders(path: str) -> list[str]:

@@ -10,6 +10,7 @@ from brain.workers.session.file_hashes import FileHashes
 from brain.workers.session.imports import Imports
 from brain.workers.session.large_calls import LargeCalls
 from brain.workers.session.outcomes import Outcomes
+from brain.workers.session.planning import Planner
 from brain.workers.session.related import RelatedFinder
 from brain.workers.session.work import Work
 from brain.workers.session.writes import Writes
@@ -22,8 +23,8 @@ async def _pong(_: Call, __: Nothing) -> Pong:
 def build(services: Services) -> Duties:
     finder, ringer = Finder(services), Ringer(services.bus.redis)
     writes = Writes(services, ringer, RelatedFinder(services.database, finder))
-    work, outcomes = Work(services), Outcomes(services, ringer, Evidence(finder))
     hashes = FileHashes(services.database)
+    work, evidence = Work(services), Evidence(finder)
     routes = [
         route(memory.REMEMBER, writes.remember),
         route(memory.SAVE_DECISION, writes.save_decision),
@@ -33,8 +34,8 @@ def build(services: Services) -> Duties:
         route(continuity.SAVE_SNAPSHOT, work.save_snapshot),
         route(continuity.END_SESSION, work.end_session),
         route(tasks.TASK_UPDATE, work.task_update),
-        route(judgement.PLAN, outcomes.plan),
-        route(judgement.RECORD_OUTCOME, outcomes.record_outcome),
+        route(judgement.PLAN, Planner(services, evidence).plan),
+        route(judgement.RECORD_OUTCOME, Outcomes(services, ringer, evidence).record_outcome),
         route(transfer.IMPORT_RECORDS, Imports(services).take),
         route(health.PING, _pong),
     ]

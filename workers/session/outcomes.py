@@ -1,124 +1,124 @@
-"""Planning a task, and recording how it went."""
+"""Records how a task went."""
 
+import asyncio
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 
 from brain.bus.backlog_bell import Ringer
-from brain.bus.leases import Leases
-from brain.core import judgement
-from brain.core.globs import Target
 from brain.core.judgement.capsules import Standing
-from brain.core.judgement.similar import is_same_way
+from brain.core.judgement.credit import Credit, credit, to_compare
+from brain.core.judgement.data import say
+from brain.core.judgement.outcome_text import Outcome
+from brain.core.judgement.sameness import Similarities
+from brain.core.judgement.similar import is_similar
 from brain.core.memory import Memory
 from brain.core.saving import Draft
-from brain.core.tokens import literals
-from brain.schemas.continuity import SnapshotSaved
-from brain.schemas.fields import Json
 from brain.schemas.judgement import OutcomeRecorded, Plan, PlanTask, RecordOutcome
-from brain.schemas.paths import tidy
-from brain.schemas.tool import Call, Caller
-from brain.store import calls, memories, sessions
+from brain.schemas.tool import Call
+from brain.store import calls, capsules, memories, sessions
 from brain.store.database import Connection
 from brain.store.search import Filter
 from brain.workers.duties import Services
-from brain.workers.evidence import Evidence, headline
-from brain.workers.memory_writer import MemoryWriter, Saved
-from brain.workers.session.work import open_checkpoint
+from brain.workers.evidence import Evidence
+from brain.workers.memory_writer import MemoryWriter
+from brain.workers.session.planning import Planner
+
+_CANDIDATES = 8
+_NEWEST = 20
 
 
 class Outcomes:
     def __init__(self, services: Services, ringer: Ringer, evidence: Evidence) -> None:
-        self._database, self._settings = services.database, services.settings
-        self._ringer, self._evidence, self._redis = ringer, evidence, services.bus.redis
+        self._database, self._ringer, self._evidence = services.database, ringer, evidence
+        self._planner = Planner(services, evidence)
 
     async def plan(self, call: Call, request: PlanTask) -> Plan:
-        plan = judgement.plan(
-            request.task,
-            *await self._evidence.about(call, request.task),
-            language=call.caller.language,
-            now=call.at,
-            models=self._settings.models,
-            threshold=self._settings.limits.low_confidence_threshold,
-        )
-        plan.conflicts = await self._conflicts(call.caller, request)
-
-        async def write(db: Connection) -> SnapshotSaved:
-            await memories.lock(db, call.caller.project, label=call.caller.label)
-            opened = await open_checkpoint(db, call, request.task)
-            return SnapshotSaved(success=True, session_id=call.caller.session, checkpoint_id=opened)
-
-        if plan.need_verification:
-            saved = await calls.once(self._database, call.id, SnapshotSaved, write)
-            plan.checkpoint_id = saved.checkpoint_id
-        return plan
-
-    async def _conflicts(self, caller: Caller, request: PlanTask) -> list[Json]:
-        """Others' leases on the files given, or on paths that the task's text names."""
-        named = [literal[1:] for literal in sorted(literals(request.task, fold=False))][:20]
-        paths = [*request.files, *(tidy(path[:1000]) for path in named)]
-        targets = [Target.of(path, caller.seen.get(path), caller.folds_case) for path in paths]
-        found = await Leases(self._redis, caller.project).find(targets) if targets else []
-        return [lease.to_json() for lease in found if lease.session != caller.session][:10]
+        """The released name of `Planner.plan`."""
+        return await self._planner.plan(call, request)
 
     async def record_outcome(self, call: Call, request: RecordOutcome) -> OutcomeRecorded:
-        capsule_id = request.capsule_id
-        if capsule_id is None:
-            only = Filter(area="experience")
-            same = await self._evidence.matches(call, request.task, only, is_same_way)
-            capsule_id = same[0].id if same else None
+        outcome = Outcome(request.task, request.success, request.summary, request.steps)
+        only = Filter(area="experience")
+        found = await self._evidence.matches(
+            call, outcome.task, only, is_similar, limit=_CANDIDATES
+        )
+        if request.capsule_id:
+            async with self._database.connection() as db:
+                cited = await memories.by_id(db, call.caller.project, request.capsule_id)
+            found = [cited, *found] if cited else found
+        found = _live_capsules(found)
+        pairs = await asyncio.to_thread(to_compare, outcome, found)
+        similarities = await self._evidence.similarities(pairs)
         reply = await calls.once(
             self._database,
             call.id,
             OutcomeRecorded,
-            lambda db: _record(db, call, request, capsule_id),
+            lambda db: _record(db, call, outcome, request.capsule_id, found, similarities),
         )
         self._ringer.ring()
         return reply
 
 
 async def _record(
-    db: Connection, call: Call, request: RecordOutcome, capsule_id: str | None
+    db: Connection,
+    call: Call,
+    outcome: Outcome,
+    cited_id: str | None,
+    found: Sequence[Memory],
+    similarities: Similarities,
 ) -> OutcomeRecorded:
-    project, outcome = call.caller.project, _as_memory(call, request)
-    await memories.lock(db, project, label=call.caller.label)
-    capsule = await memories.by_id(db, project, capsule_id or "")
-    if request.capsule_id and not (capsule and capsule.standing and not capsule.superseded_at):
-        error = f"This project has no capsule with the id {capsule_id}. Nothing was recorded."
+    project = call.caller.project
+    await memories.lock(db, project, *(m.project for m in found), label=call.caller.label)
+    # Read again under the lock: another outcome may have made or moved a capsule since the search.
+    current = await memories.by_ids(db, project, (capsule.id for capsule in found))
+    candidates = _live_capsules([*current.values(), *await capsules.newest(db, project, _NEWEST)])
+    cited = next((capsule for capsule in candidates if capsule.id == cited_id), None)
+    if cited_id and not cited:
+        error = f"This project has no capsule with the id {cited_id}. Nothing was recorded."
         return OutcomeRecorded(success=False, error=error)
-    await sessions.close_checkpoints(db, project, with_text=request.task)
-    reply = OutcomeRecorded(success=True)
-    if capsule and capsule.standing:
+    await sessions.close_checkpoints(db, project, with_text=outcome.task)
+    earned = await asyncio.to_thread(credit, outcome, cited, candidates, similarities)
+    reply = OutcomeRecorded(success=True, message=_why_not(earned, call))
+    if (capsule := earned.capsule) and capsule.standing:
         before = Standing(**capsule.standing)
-        after = before.succeeded() if request.success else before.failed()
+        after = before.succeeded() if outcome.success else before.failed()
         await memories.update(db, capsule, replace(capsule, standing=asdict(after)))
         reply.id = reply.capsule_id = capsule.id
         reply.maturity = after.maturity
-    if not request.success:
-        reply.id = reply.lesson_id = (await keep(db, replace(outcome, type="lesson"))).id
-    elif request.steps and not capsule:
-        made = replace(outcome, type="skill", area="experience", standing=asdict(Standing()))
-        reply.id = reply.capsule_id = (await keep(db, made)).id
-        reply.maturity = Standing().maturity
-    elif not capsule or not all(t in capsule.content for t in (request.summary, *request.steps)):
-        reply.id = (await keep(db, outcome)).id  # It says something that no capsule holds.
+    if memory := _to_keep(call, outcome, capsule):
+        reply.id = (await MemoryWriter(project).save(db, Draft(memory))).id
+        if memory.standing:
+            reply.capsule_id, reply.maturity = reply.id, Standing().maturity
+        elif memory.type == "lesson":
+            reply.lesson_id = reply.id
     return reply
 
 
-async def keep(db: Connection, memory: Memory) -> Saved:
-    return await MemoryWriter(memory.project).save(db, Draft(memory))
+def _live_capsules(found: Iterable[Memory]) -> list[Memory]:
+    return list({m.id: m for m in found if m.standing and not m.superseded_at}.values())
 
 
-def _as_memory(call: Call, request: RecordOutcome) -> Memory:
-    verdict = (
-        "" if request.steps and request.success else "Succeeded." if request.success else "Failed."
-    )
-    steps = (f"{number}. {step}" for number, step in enumerate(request.steps, 1))
-    lines = [headline(request.task), request.summary.strip() or verdict, *steps]
-    return Memory(
+def _why_not(earned: Credit, call: Call) -> str | None:
+    ids = ", ".join(earned.passed_over)
+    return say(earned.why_not, call.caller.language, ids=ids) if earned.why_not else None
+
+
+def _to_keep(call: Call, outcome: Outcome, credited: Memory | None) -> Memory | None:
+    """A lesson, a new capsule, or a note of a success. None if the capsule says it all already."""
+    memory = Memory(
         project=call.caller.project,
         type="conclusion",
-        content="\n".join(filter(None, lines)),
+        content=outcome.text,
         author=call.caller.agent,
         source=call.caller.source,
         session=call.caller.session,
         created_at=call.at,
     )
+    if not outcome.success:
+        return replace(memory, type="lesson")
+    if credited:
+        known = all(text in credited.content for text in (outcome.summary, *outcome.steps))
+        return None if known else memory
+    if outcome.steps:
+        return replace(memory, type="skill", area="experience", standing=asdict(Standing()))
+    return memory

@@ -18,6 +18,7 @@ _CHANGES = {
     "complex": -0.05,
     "good_record": 0.1,
     "lesson": -0.1,
+    "ban": -0.2,
 }
 
 
@@ -31,7 +32,7 @@ def confidence(
     value = score(_START, signals)
     level: Level = "high" if value >= _HIGH else "medium" if value >= _MEDIUM else "low"
     advice = cautions(found, record, language)
-    if not (level == "high" and is_dangerous(found)):
+    if not (record.bans or (level == "high" and is_dangerous(found))):
         advice.append(say(level, language))
     return Confidence(
         confidence=value,

@@ -11,11 +11,19 @@ from brain.core.judgement.resemblance import Resemblance
 from brain.core.judgement.rules import Wording
 from brain.core.judgement.signals import Signal, cautions, evidence, ids, is_dangerous, score, weigh
 from brain.core.passages import excerpt
-from brain.schemas.judgement import Action, Citation, CitedCapsule, Plan, Subagent, VerificationLoop
+from brain.schemas.judgement import (
+    Action,
+    Citation,
+    CitedCapsule,
+    CitedDecision,
+    Plan,
+    Subagent,
+    VerificationLoop,
+)
 
 _START, _EXECUTE_ABOVE = 0.9, 0.8
 _RETRIES = 3
-_CITED_CHARS = 300
+CITED_CHARS = 300
 _CHANGES = {
     "config": -0.2,
     "irreversible": -0.3,
@@ -26,7 +34,9 @@ _CHANGES = {
     "subagents": -0.1,
     "good_record": 0.1,
     "plain": 0.1,
-    "lesson": -0.1,  # Last, so that it lowers even a score that had reached 1.
+    # These come last, so that they lower even a score that had reached 1.
+    "lesson": -0.1,
+    "ban": -0.2,
 }
 
 
@@ -40,7 +50,7 @@ def plan(
     models: Mapping[str, str],
     threshold: float = 0.6,
 ) -> Plan:
-    """`conflicts` and `checkpoint_id` are left for the caller to fill."""
+    """`conflicts`, `notes` and `checkpoint_id` are left for the caller to fill."""
     wording = Wording(task)
     found = evidence(wording, record, resembles, language)
     parts, split_reason = sizing.split(wording, language)
@@ -61,6 +71,7 @@ def plan(
         warnings=[*cautions(found, record, language), *_review(wording, language)],
         lessons=[_cite(lesson) for lesson in record.lessons],
         capsules=[_cite_capsule(capsule, language) for capsule in record.capsules],
+        decisions=[CitedDecision(**dict(_cite(d)), topic=d.topic) for d in record.decisions],
         need_verification=verify,
         verification_reason=say(why, language, threshold=threshold),
         verification_loop=_loop(threshold, language) if verify else None,
@@ -86,12 +97,14 @@ def _signals(
     if len(parts) > 2:
         found["subagents"] = say("words", language, words=excerpt(", ".join(parts), 100))
     # Calling a deletion or a migration simple does not make it so.
-    if is_dangerous(found) or found.keys() & {"complex", "core", "outward"}:
+    if is_dangerous(found) or found.keys() & {"complex", "core", "outward", "ban"}:
         found.pop("plain", None)
     return weigh(found, _CHANGES)
 
 
 def _lack(record: Record, language: Language) -> str:
+    if record.bans:
+        return say("overruled", language)
     if failures := [*record.lessons, *record.capsules]:
         return say("only_failures", language, ids=ids(failures))
     return say("nothing_found" if record.searched_by_meaning else "nothing_by_words", language)
@@ -128,8 +141,8 @@ def _subagent(part: str, task: str, model: str, language: Language) -> Subagent:
 def _cite(precedent: Precedent) -> Citation:
     return Citation(
         id=precedent.id,
-        content=excerpt(precedent.content, _CITED_CHARS),
-        truncated=len(precedent.content) > _CITED_CHARS or None,
+        content=excerpt(precedent.content, CITED_CHARS),
+        truncated=len(precedent.content) > CITED_CHARS or None,
         author=precedent.author,
         created_at=precedent.created_at,
     )

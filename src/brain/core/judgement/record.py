@@ -22,18 +22,31 @@ class KnownCapsule(Precedent):
 
 
 @dataclass(frozen=True)
+class Decision(Precedent):
+    topic: str
+
+
+@dataclass(frozen=True)
+class Ban(Precedent):
+    """A memory that forbids the task or warns of it. `content` is the sentence that does."""
+
+
+@dataclass(frozen=True)
 class Record:
     lessons: Sequence[Precedent] = ()
     capsules: Sequence[KnownCapsule] = ()
     others: Sequence[Precedent] = ()
+    """Notes that this work was done and went well, or of how it is done."""
     searched_by_meaning: bool = True
+    bans: Sequence[Ban] = ()
+    decisions: Sequence[Decision] = ()
 
     @property
     def working(self) -> list[KnownCapsule]:
-        """The capsules whose last use succeeded."""
-        return [capsule for capsule in self.capsules if capsule.streak > 0]
+        """The capsules whose last use succeeded. Forbidden work has no good record."""
+        return [] if self.bans else [capsule for capsule in self.capsules if capsule.streak > 0]
 
     @property
     def has_precedent(self) -> bool:
         """A failure is no precedent, and neither are the notes that were taken around one."""
-        return bool(self.working or (self.others and not self.lessons))
+        return bool(self.working or (self.others and not self.lessons and not self.bans))

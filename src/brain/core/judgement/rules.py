@@ -37,7 +37,7 @@ def _rules() -> list[Rule]:
 @cache
 def patterns() -> dict[str, dict[str, re.Pattern[str]]]:
     """Each list of words, as one expression for each language."""
-    lists = table("risk_words") | table("task_words")
+    lists = table("risk_words") | table("task_words") | table("evidence_words")
     return {
         name: {language: _compile(listed, language) for language, listed in languages.items()}
         for name, languages in lists.items()
@@ -52,13 +52,30 @@ def _compile(listed: str, language: str) -> re.Pattern[str]:
     return re.compile(choices)
 
 
+def tidy(text: str) -> str:
+    """With plain forms of characters, single spaces and no empty lines."""
+    lines = unicodedata.normalize("NFKC", text).replace("’", "'").splitlines()
+    return "\n".join(" ".join(line.split()) for line in lines if line.strip())
+
+
+def find(words: str, text: str) -> list[Span]:
+    """Where a tidy text has words of the list with this name."""
+    lower = text.translate(_LOWER)
+    return sorted(match.span() for p in patterns()[words].values() for match in p.finditer(lower))
+
+
+def blank(words: str, text: str) -> str:
+    """The text with spaces in place of those words."""
+    for start, stop in find(words, text):
+        text = text[:start] + " " * (stop - start) + text[stop:]
+    return text
+
+
 class Wording:
     """A task as the rules read it."""
 
     def __init__(self, task: str) -> None:
-        lines = unicodedata.normalize("NFKC", task).replace("’", "'").splitlines()
-        self.text = "\n".join(" ".join(line.split()) for line in lines if line.strip())
-        self._lower = self.text.translate(_LOWER)
+        self.text = tidy(task)
         self._spans: dict[str, list[Span]] = {}
         self._clauses = [0, *(stop for _, stop in self.spans("clause_end")), len(self.text) + 1]
         self.traits: dict[str, str] = {}
@@ -69,8 +86,7 @@ class Wording:
 
     def spans(self, words: str) -> list[Span]:
         if words not in self._spans:
-            each = patterns()[words].values()
-            self._spans[words] = sorted(m.span() for p in each for m in p.finditer(self._lower))
+            self._spans[words] = find(words, self.text)
         return self._spans[words]
 
     @property

@@ -7,6 +7,10 @@ from brain.core.judgement.data import Language, say
 from brain.core.judgement.record import Precedent, Record
 from brain.core.judgement.resemblance import DANGERS, Resemblance
 from brain.core.judgement.rules import Wording
+from brain.core.passages import excerpt
+from brain.schemas.fields import compact
+
+_QUOTED_CHARS = 160
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ def evidence(
         found["good_record"] = ids(record.working)
     if record.lessons:
         found["lesson"] = ids(record.lessons)
+    if record.bans:
+        found["ban"] = ids(record.bans)
     return found
 
 
@@ -59,4 +65,14 @@ def cautions(found: Mapping[str, str], record: Record, language: Language) -> li
         "read_lessons": bool(record.lessons),
         "by_words": not record.searched_by_meaning,
     }
-    return [say(key, language, ids=ids(record.lessons)) for key in applies if applies[key]]
+    return [
+        *(
+            say("banned", language, id=ban.id, author=ban.author, rule=_quoted(ban.content))
+            for ban in record.bans
+        ),
+        *(say(key, language, ids=ids(record.lessons)) for key in applies if applies[key]),
+    ]
+
+
+def _quoted(text: str) -> str:
+    return compact(excerpt(text, _QUOTED_CHARS))

@@ -19,7 +19,7 @@ def is_similar(similarity: float | None, words: float) -> bool:
 
 
 def is_same_way(similarity: float | None, words: float) -> bool:
-    """Whether a success counts toward a capsule. A wrong yes promotes steps that nobody ran."""
+    """Whether they read very much alike, as opposites also do. `credit` decides what counts."""
     if similarity is None:
         return words >= _SAME_BY_WORDS
     return similarity + _WORDS_WEIGHT * words >= _SAME
