@@ -1,3 +1,10 @@
+from contextlib import closing
+
+import numpy as np
+
+from brain.core.vectors import to_postgres
+from brain.store import embeddings, memories
+from brain.store.database import Database
 from tests.harness import eventually
 from tests.servers import everything_kept, sql
 
@@ -42,3 +49,22 @@ def test_a_forgotten_task_leaves_checkpoints_and_their_archives(brain, agent):
     assert left["text"] == "Next: [forgotten], then lunch"
     eventually(lambda: "kakapo" not in everything_kept(brain))
     assert "Keep this archived" in everything_kept(brain)
+
+
+async def test_a_vector_does_not_wait_for_a_memory_that_is_being_forgotten(brain, agent, project):
+    """If it did, the two could deadlock over a note with many passages."""
+    stored = agent.remember("Soon gone.")
+    mine = "SELECT p.id FROM passages p JOIN memories m ON seq = memory_seq WHERE m.id = $1"
+    with closing(Database(brain.settings.postgres_address)) as database:
+        async with database.transaction(20) as forgetting, database.connection(3) as embedding:
+            passage, (model,) = (
+                await embedding.fetchval(mine, stored),
+                await embeddings.models(embedding),
+            )
+            await memories.erase(forgetting, await memories.by_id(forgetting, project, stored))
+            await embeddings.hold(embedding, model.id, [passage])
+            await embeddings.save(
+                embedding, model.id, {passage: to_postgres(np.ones(model.dimension))}
+            )
+        async with database.connection() as db:
+            assert not await db.fetch("SELECT FROM vectors WHERE passage_id = $1", passage)

@@ -53,15 +53,19 @@ FROM taken, LATERAL (SELECT * FROM passages WHERE id = taken.passage_id OFFSET 0
 
 -- name: hold
 UPDATE backlog SET due_at = now() + $3::interval
-WHERE passage_id = ANY ($2::bigint[]) AND model_id + 0 = $1
+WHERE model_id + 0 = $1 AND passage_id = ANY (ARRAY(
+    SELECT passage_id FROM backlog WHERE passage_id = ANY ($2::bigint[]) AND model_id + 0 = $1
+    FOR UPDATE SKIP LOCKED))
 
 -- name: save
-WITH saved AS (
+-- A passage that is being forgotten is skipped, here and in `hold`: waiting for it could deadlock.
+WITH passage AS (
+    SELECT id, scope_id, memory_seq FROM passages WHERE id = $2 FOR KEY SHARE SKIP LOCKED),
+saved AS (
     INSERT INTO vectors (passage_id, model_id, scope_id, memory_seq, embedding)
-    SELECT id, $1, scope_id, memory_seq, $3::halfvec FROM passages WHERE id = $2
-    FOR KEY SHARE
+    SELECT id, $1, scope_id, memory_seq, $3::halfvec FROM passage
     ON CONFLICT DO NOTHING)
-DELETE FROM backlog WHERE passage_id = $2 AND model_id + 0 = $1
+DELETE FROM backlog WHERE passage_id = (SELECT id FROM passage) AND model_id + 0 = $1
 
 -- name: any_due
 SELECT EXISTS (SELECT FROM backlog JOIN models ON models.id = model_id
