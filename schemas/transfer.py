@@ -134,6 +134,8 @@ class Imported(Model):
     """The reason for each record that was not taken, by its index."""
     left_out: dict[int, str] = Field(default_factory=dict)
     """The same for sound records whose changes were not taken. They count as present."""
+    remarks: list[str] = Field(default_factory=list)
+    """What the user should look at."""
 
     def count(self, kind: str, outcome: Outcome, number: int = 1) -> None:
         if number:

@@ -105,15 +105,22 @@ class Model:
     def say(self, new):
         self.save(new, next((twin for twin in self.twins(new) if twin.live), None))
 
-    def correct(self, old, content, labels, imported):
+    def read(self, new):
+        """A line adds its labels to a twin, unless that text has been superseded before."""
+        if not (twins := self.twins(new)):
+            self.save(new)
+        elif all(twin.live for twin in twins):
+            priority = twins[0].priority
+            self.save(new, twins[0])
+            twins[0].priority = priority
+
+    def correct(self, old, content, labels):
         new = replace(old, content=content, heading=None, **labels)
         twins = [n for n in self.twins(new) if n.live and n.content == content and n is not old]
-        if not old.live or (new.shown == old.shown and imported):
-            return
-        if new.shown == old.shown:
-            self.save(new, twin=old)
-        else:
+        if old.live and new.shown != old.shown:
             self.save(new, next(iter(twins), None), old)
+            for name in labels.keys() & {"area", "priority"}:
+                setattr(old.successor, name, labels[name])
 
     def versions(self, note):
         found = {note, *(n for n in self.notes if note.topic and n.topic == note.topic)}
@@ -171,8 +178,7 @@ class Ways(RuleBasedStateMachine):
     @rule(content=TEXTS, labels=LABELS)
     def import_a_line(self, content, labels):
         self.take_twice("lines.jsonl", json.dumps({"content": content, **labels}))
-        if not self.model.twins(new := Note(content, **labels)):
-            self.model.save(new)
+        self.model.read(Note(content, **labels))
 
     @rule(topic=TOPICS, content=st.sampled_from(["one", "two"]))
     def decide(self, topic, content):
@@ -194,7 +200,7 @@ class Ways(RuleBasedStateMachine):
             self.take_twice("lines.jsonl", json.dumps(arguments))
         else:
             assert self.call("remember", **arguments)["success"] or not old.live
-        self.model.correct(old, content, labels, imported)
+        self.model.correct(old, content, labels)
 
     @rule()
     def record_a_failure(self):

@@ -3,6 +3,7 @@ import json
 import httpx2
 import pytest
 
+from tests.harness import eventually
 from tests.repositories import new_repository
 from tests.transfer.conftest import Commands
 
@@ -81,12 +82,59 @@ def test_a_corrected_decision_is_still_found_and_shown_by_its_topic(agent):
     assert '"Ledger storage: Postgres, from May."' in agent.call("inject")["injection"]
 
 
-def test_a_corrected_capsule_keeps_its_maturity(agent):
+def test_a_corrected_capsule_keeps_its_maturity_unless_its_steps_are_others(agent):
     done = {"task": "Rotate the logs", "success": True, "steps": ["stop", "mv"]}
     old = agent.call("record_outcome", **done)["capsuleId"]
     agent.call("record_outcome", **done)
     new = agent.call("get", id=agent.remember("Rotate the logs\n1. stop\n2. mv -f", supersedes=old))
     assert (new["area"], new["standing"]["maturity"]) == ("experience", "tested")
+    other = agent.remember("Rotate the logs\n1. Switch logging off", supersedes=new["id"])
+    assert agent.call("get", id=other)["standing"]["maturity"] == "raw"
+
+
+def test_a_corrected_session_memory_ends_with_its_correctors_session(brain, agent, project):
+    second = brain.agent(project, "second")
+    old = second.remember("Trying port 1.", area="session")
+    new = agent.remember("Trying port 2.", supersedes=old)
+    second.close()
+    eventually(lambda: not agent.call("get", id=old)["success"])
+    assert agent.call("get", id=new)["area"] == "session"
+
+
+def test_a_projects_decision_comes_before_a_global_one(agent, project):
+    def in_force():
+        found = agent.call("get_latest_snapshot")["recentDecisions"]
+        return [decision["content"] for decision in found if decision["topic"] == project]
+
+    old = agent.call("save_decision", topic=project, content="black")["memoryId"]
+    shared = agent.remember("ruff", supersedes=old, scope="global")
+    assert in_force() == ["ruff"]
+    agent.call("save_decision", topic=project, content="yapf")
+    assert in_force() == ["yapf"]
+    agent.call("forget", id=shared)
+
+
+def test_a_notes_versions_and_corrections_follow_it(brain, agent, project, root):
+    cli = Commands(brain, project, root)
+
+    def take(status, port, indent=" ", tags="a"):
+        front = f"---\nstatus: {status}\ntags: {tags}\n---\n# Ports\n"
+        text = f"## Context\n```\nproxy:\n{indent}tls: on\n```\n## Decision\nUse port {port}."
+        (root / "0001.md").write_text(front + text)
+        return cli.take("0001.md")
+
+    take("proposed", 1)
+    (first,) = agent.found("proxy", "recall")
+    take("accepted", 1)
+    take("accepted", 1, indent="  ")
+    (latest,) = agent.call("recall", query="proxy")["results"]
+    assert "\n  tls" in latest["content"] and len(agent.call("get", id=first)["history"]) == 2
+    fix = agent.remember("Bind to 2.", supersedes=agent.found("decision", "recall")[0])
+    take("accepted", 1, tags="b")
+    assert not agent.found("decision", "recall")
+    assert fix in take("accepted", 3)["notices"][0]
+    take("superseded", 1)
+    assert agent.call("list")["total"] == 0
 
 
 def test_a_corrected_part_keeps_its_note_and_outlasts_the_next_import(brain, agent, project, root):

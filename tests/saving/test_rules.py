@@ -77,7 +77,7 @@ def test_a_correction_keeps_what_it_does_not_restate(old, new, stated, imported)
     draft = Draft(new, Mode.IMPORT if imported else Mode.SAVE, old.id, stated)
     verdict = decide(draft, Stored("p", [old]))
     assert isinstance(verdict, Add) and verdict.superseded[0].superseded_by == new.id
-    for argument, (name, *_) in INHERITED.items():
+    for argument, name in INHERITED.items():
         assert getattr(verdict.memory, name) == getattr(new if argument in stated else old, name)
 
 
@@ -111,3 +111,36 @@ def test_a_forgotten_text_is_cut_out_of_a_checkpoint_unless_it_is_too_short_to_t
     assert forgetting.without("low", texts) is None
     longer = "First: Drop the  orders (old) table, slowly"
     assert forgetting.without(longer, texts) == "First: [forgotten], slowly"
+
+
+def note(content, **more):
+    made = {"project": "p", "type": "config", "author": "a", "session": "s", "created_at": START}
+    return Memory(content=content, **made | more)
+
+
+def test_only_an_outcomes_first_line_is_a_task():
+    assert forgetting.texts_of([note("Move it\nOnly Sam may")]) == ["Move it Only Sam may"]
+    assert "Move it" in forgetting.texts_of([note("Move it\nSucceeded. Fine")])
+    assert forgetting.without("先删除生产库，再说", ["删除生产库"]) == "先[forgotten]，再说"
+
+
+def test_an_imported_line_makes_a_sessions_memory_last():
+    passing = note("pg16", area="session", ends_with="s")
+    kept = decide(Draft(note("pg16"), Mode.IMPORT), Stored("p", [passing])).memory
+    assert kept == replace(passing, area="knowledge", ends_with=None)
+
+
+def test_undated_lines_that_return_to_a_decision_leave_it_in_force_once():
+    stored = Stored("p")
+    for at in (START, START + timedelta(1)):
+        for text in "ABA":
+            line = Draft(note(text, topic="x", created_at=at), Mode.IMPORT)
+            stored.apply(decide(line, stored))
+        assert [(m.content, m.live) for m in stored.added] == [*zip("ABA", (0, 0, 1), strict=True)]
+
+
+def test_a_correction_made_again_with_other_labels_is_refused():
+    new = note("new")
+    stored = Stored("p", [old := note("old").superseded(new.id, START), new])
+    assert decide(Draft(note("new"), supersedes=old.id), stored).memory == new
+    assert isinstance(decide(Draft(note("new", tags=["t"]), supersedes=old.id), stored), Refuse)

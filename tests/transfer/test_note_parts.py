@@ -164,6 +164,10 @@ def test_a_decision_record_keeps_its_date_and_status(note, head, status, in_forc
     [
         "---\nstatus: draft\n---\n# Plan\nx",
         "---\nstatus: deprecated\n---\n# The v1 API\nx",
+        "---\nstatus: deprecated\ndate: 2025-01-01\n---\nThe v1 API is served until June.",
+        "# Crash on save\nDate: 2025-01-01\nStatus: Rejected\n\nSave twice.",
+        "# ADR 4\nStatus: Accepted (superseded 0003)",
+        "# ADR 4\n## Status\nAccepted\n\nSuperseded ADR-0002 on 2024-05-01",
         "# Job at the mill\nStatus: rejected",
         "# Queue\n## Status\nSuperseded jobs are pruned nightly.",
         "# Fields\n- superseded by: the id of its successor",
@@ -178,13 +182,26 @@ def test_an_ordinary_note_stays_in_force(note, text):
 @pytest.mark.parametrize(
     "text",
     [
-        "# Poll\nStatus: Withdrawn\nDate: 2023-04-05",
-        "---\nstatus: withdrawn\ndate: 2023-04-05\n---\nx",
+        "# Poll\nStatus: Withdrawn\n## Context\nx",
+        "---\nstatus: withdrawn\n---\n## Considered options\nx",
     ],
 )
-def test_a_date_and_a_verdict_make_a_record_and_the_user_is_told(note, text):
+def test_a_context_and_a_verdict_make_a_record_and_the_user_is_told(note, text):
     read = note(text)
     assert parts(read)[0].superseded_at and "kept as history" in read.remarks()[0]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "date created: Thursday, March 2nd 2023, 9:00:00 am",
+        "\nTitle: Polling\nDate: 2023-03-02",
+        "date: 2023-03-02\nupdated: 2025-06-01",
+    ],
+)
+def test_a_record_is_dated_by_its_decision(note, keys):
+    (part,) = parts(note(f"---\n{keys}\n---{DECISION}"))
+    assert str(part.created_at.date()) == "2023-03-02"
 
 
 def test_each_record_of_a_log_has_its_own_status_and_date(note):

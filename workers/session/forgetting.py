@@ -64,12 +64,12 @@ def _reply(memory: Memory, erased: Sequence[Memory], remaining: Sequence[Memory]
     """It is kept with the call's id, so it names no topic."""
     said = []
     had_history = remaining or len(erased) > 1
-    if had_history and any(version.topic and version.live for version in erased):
+    if had_history and any(m.topic and m.live and m.project != GLOBAL for m in erased):
         said.append("No decision on its topic is in force now.")
     if remaining:
         said.append(
-            f"Earlier versions remain as history: {len(remaining)}. To erase them too, forget "
-            "one of them with allVersions, which also erases any version that is in force."
+            f"Earlier versions remain as history: {len(remaining)}. Forget each by its id. "
+            "allVersions erases a whole history at once, with any version that is in force."
         )
     return Forgotten(
         success=True,

@@ -29,6 +29,7 @@ from brain.workers.memory_writer import MemoryWriter
 _NEXT_BATCH_MS = 1500
 """Embedding holds back for this long, so that the rest of the file is found by keyword sooner."""
 _OTHER_TEXT = "Its id is here with another text, which stays. To change it, use `supersedes`."
+_OUTRUN = "{}: a part has changed since {} corrected it. Both are in force; supersede one."
 
 
 class Imports:
@@ -127,6 +128,7 @@ class _Plan:
         outdated = await memories.by_ids(db, project, revision.superseded)
         retired = [m.superseded(revision.superseded[m.id], piece.at) for m in outdated.values()]
         added = [importing.as_memory(line, self._call) for line in revision.added]
+        self.reply.remarks += [_OUTRUN.format(piece.file, one) for one in revision.outrun]
         self.reply.count("memories", "added", len(added))
         self.reply.count("memories", "present", len(piece.parts) - len(added))
         self.reply.count("memories", "retired", revision.outdated * piece.first)

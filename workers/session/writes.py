@@ -2,7 +2,7 @@
 
 from brain.bus.backlog_bell import Ringer
 from brain.core.memory import GLOBAL, Memory, decision_text
-from brain.core.saving import Draft
+from brain.core.saving import Draft, Mode
 from brain.schemas.memory import (
     ById,
     DecisionSaved,
@@ -83,9 +83,8 @@ def _remembered(call: Call, request: Remember) -> Draft:
         ends_with=caller.session if request.area == "session" else None,
         created_at=request.created_at or call.at,
     )
-    return Draft(
-        memory, supersedes=request.supersedes, stated=request.model_fields_set, seen=caller.seen
-    )
+    stated = request.model_fields_set
+    return Draft(memory, Mode.SAVE, request.supersedes, stated, caller.seen, caller.session)
 
 
 def _decided(call: Call, request: SaveDecision) -> Draft:

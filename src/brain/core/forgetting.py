@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from brain.core.memory import Memory
 
 _MARK = "[forgotten]"
-_DISTINCT_BYTES = 20
+_DISTINCT_BYTES = 12
 """A shorter text may stand inside a checkpoint by chance."""
 
 
@@ -20,13 +20,18 @@ def earlier_versions(memory: Memory, versions: Sequence[Memory]) -> list[Memory]
 
 
 def texts_of(memories: Iterable[Memory]) -> list[str]:
-    """What a checkpoint may hold of them: a whole text, or an outcome's first line, its task."""
+    """What a checkpoint may hold of them: a whole text, or an outcome's task, its first line."""
     found = [
         text
         for memory in memories
-        for text in (memory.content, "" if memory.file else memory.content.partition("\n")[0])
+        for text in (memory.content, memory.content.partition("\n")[0] * _is_outcome(memory))
     ]
     return list(dict.fromkeys(" ".join(text.split()) for text in found if text.strip()))
+
+
+def _is_outcome(memory: Memory) -> bool:
+    tells_how_it_went = re.search(r"\n(?:Succeeded\.|1\. )", memory.content)
+    return not memory.file and bool(memory.type == "lesson" or memory.standing or tells_how_it_went)
 
 
 def without(checkpoint: str, texts: Sequence[str]) -> str | None:
@@ -36,5 +41,6 @@ def without(checkpoint: str, texts: Sequence[str]) -> str | None:
         return None
     for text in texts:
         if len(text.encode()) >= _DISTINCT_BYTES and text in spaced:
-            checkpoint = re.sub(r"\s+".join(map(re.escape, text.split())), _MARK, checkpoint)
+            words = r"(?u:\s)+".join(map(re.escape, text.split()))
+            checkpoint = re.sub(rf"(?<!\w){words}(?!\w)", _MARK, checkpoint, flags=re.ASCII)
     return checkpoint

@@ -22,6 +22,7 @@ _LABELS = {
 }
 _ABOUT_ITS_PARENT = re.compile(r"meta ?(?:data)?|元数据|元信息|基本信息")
 _DECISION = re.compile(r"decision(?: outcome| drivers)?|consequences|决策|决定|决议|决策结果")
+_CONTEXT = re.compile(r"context|considered options|背景")
 _NUMBERED = re.compile(r"\W*(?:(?:adr|decision|决策)\W{0,2}\d|0\d{2,4}\b)", re.IGNORECASE)
 _PLACE = re.compile(
     r"(?<![a-z])(?:m?adrs?|decisions?)(?![a-z])|决策|^0\d{2,4}(?!\d)", re.IGNORECASE
@@ -59,9 +60,12 @@ def records(
     if tops and not others and (len(tops) == 1 or decided & {()} or is_placed):
         own |= stated.pop(tops[0], {})
     given = {field: value for field, value in front.items() if value}
-    is_dated_verdict = "date" in own | given and verdict_of((own | given).get("status", ""))
+    headings = (_bare(heading) for section in sections for heading in section.trail)
+    # A bug report or an API's page has a date and a status too, but no "Context".
+    has_verdict = verdict_of((own | given).get("status", ""))
+    weighs_a_proposal = has_verdict and any(map(_CONTEXT.match, headings))
     is_adr = is_placed or bool(
-        decided & {(), *tops[:1]} or _NUMBERED.match(title) or is_dated_verdict
+        decided & {(), *tops[:1]} or _NUMBERED.match(title) or weighs_a_proposal
     )
     if not (is_adr or re.search(r"\[|\d", own.get("successor", ""))):
         own.pop("successor", None)  # In prose, it counts only if it names a document.

@@ -72,7 +72,9 @@ def _holds_properties(block: str, *, first: bool) -> bool:
     if not _ENTRY_START.match(entries[0]) or _PROSE.search(block):
         return False
     keys = [found[1] or found[2] for found in _ENTRY_START.finditer(block)]
-    usual = any(key.lower() in _USUAL_KEYS for key in keys)
+    usual = any(key.lower() in _USUAL_KEYS or key.lower().startswith("date ") for key in keys)
+    if len(keys) > 1 and all(key.lower() in _USUAL_KEYS for key in keys):
+        return True
     if any(key[0].islower() and " " not in key for key in keys):
         return first or usual
     return block.startswith(entries[0]) and (usual or (first and len(keys) > 1))

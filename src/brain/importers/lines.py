@@ -112,5 +112,6 @@ def _remembered(place: str, given: Any, path: Path, workspace: Workspace) -> Ite
         line["file_hashes"] = workspace.look(line["files"], contents=True)
     if request.topic:
         line["content"] = decision_text(request.topic, request.content)
+    if request.topic and not request.supersedes:
         line.setdefault("type", "config")
     yield Found(place, checked(MemoryLine, line))

@@ -12,7 +12,8 @@ from brain.importers import adr
 from brain.importers.dates import date_in_name, written_date
 from brain.importers.files import modified_at, read_text
 from brain.importers.found import checked
-from brain.importers.markdown import Section, front_matter, sections
+from brain.importers.front_matter import front_matter
+from brain.importers.markdown import Section, sections
 from brain.importers.properties import Properties
 from brain.importers.statuses import on_one_line
 from brain.importers.titles import Title
@@ -50,7 +51,9 @@ class Note:
         if self._is_claudes:
             self._records = {(): adr.Record()}
         self.faults = front.faults
-        self._at = front.date() or self._stated_date(self._records[()]) or self._files_date()
+        whole = self._records[()]
+        at = front.date(of_a_decision=whole.is_adr)
+        self._at = at or self._stated_date(whole) or self._files_date()
         self._dates = {t: self._stated_date(r) for t, r in self._records.items() if t}
 
     @property

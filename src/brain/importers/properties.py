@@ -55,8 +55,9 @@ class Properties:
             else None
         )
 
-    def date(self) -> datetime | None:
-        for key in filter(self.text, _DATE_KEYS):
+    def date(self, *, of_a_decision: bool = False) -> datetime | None:
+        """When the note last changed, or when its decision was made."""
+        for key in filter(self.text, dict.fromkeys(("date",) * of_a_decision + _DATE_KEYS)):
             try:
                 return written_date(self.text(key))
             except ValueError as error:

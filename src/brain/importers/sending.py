@@ -122,6 +122,7 @@ class Sender:
                 self.total.count(kind, outcome, number)
         for at, reason in reply.refused.items():
             self._on_skip(Skipped(batch[at][0].place, reason))
+        self.notices |= dict.fromkeys(reply.remarks)
         for at, reason in reply.left_out.items():
             self._on_skip(Skipped(batch[at][0].place, reason, faulty=False))
 

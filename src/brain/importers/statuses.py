@@ -31,6 +31,10 @@ _NO_VERDICT = re.compile(
     rf"|[^,;.\n]*(?:{_PARTLY}).*",
     re.MULTILINE,
 )
+_SUPERSEDED_ANOTHER = re.compile(
+    r"(?:super[sc]eded|replaced) (?:adr\W?\d+|0\d{2,4}\b|\d{1,3}\b(?![-/. ]\w))"
+)
+"""As in "Accepted (superseded 0003)"."""
 _LINK = re.compile(r"\[([^][]*)\]\([^()]*\)")
 
 
@@ -52,6 +56,8 @@ def verdict_of(status: str) -> Verdict | None:
     text = _LINK.sub(r"\1", re.sub(rf"(?<=\w)(:? ){_LINK.pattern}", r"\g<1>1", text))
     if len(re.findall(r"\w ?[|/] ?(?:accepted|rejected|deprecated|superseded)", text)) > 1:
         return None  # A template's list of choices.
+    if _CLAUSES["stands"].match(text):
+        text = _SUPERSEDED_ANOTHER.sub("", text)
     clauses = re.split(r"[\n,;.(，；。（→]|->| [-–—] ", _NO_VERDICT.sub("", text))
     found = [v for clause in clauses for v, words in _CLAUSES.items() if words.match(clause)]
     is_legend = len(set(found) - {"stands"}) > 1 and status.count(":") >= len(found) > 2

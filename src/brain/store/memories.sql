@@ -182,7 +182,11 @@ m.scope_id + 0 IN (SELECT id FROM scopes WHERE project IN ($1, '')) AND m.supers
 {{select}} WHERE {{is_about_user}} ORDER BY m.priority DESC, m.created_at DESC LIMIT $2
 
 -- name: is_decision
+-- A project's own decision on a topic hides a global one.
 {{mine}} AND m.topic_key IS NOT NULL
+AND (m.scope_id + 0 = {{scope}} OR NOT EXISTS (
+    SELECT FROM memories own WHERE own.scope_id + 0 = {{scope}} AND own.topic_key = m.topic_key
+                               AND own.superseded_at IS NULL))
 
 -- name: decisions
 {{select}} WHERE {{is_decision}} ORDER BY m.created_at DESC, m.seq DESC LIMIT $2

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from brain.core.memory import GLOBAL
-from brain.core.notes import StoredPart, is_correction, key_of
+from brain.core.notes import StoredPart, key_of
 from brain.schemas.records import SessionRecord
 from brain.schemas.transfer import (
     EntryLine,
@@ -43,12 +43,22 @@ async def foreign_ids(db: Connection, project: str, ids: Sequence[str]) -> set[s
 
 async def note_parts(db: Connection, project: str, file: str) -> list[StoredPart]:
     """Oldest first, superseded ones too. A correction names the note, but is no part of it."""
-    rows = await db.fetch(_sql("note_parts"), project, file)
-    return [
-        StoredPart(part_id, live, is_correction(part_id, successor))
-        for part_id, live, successor in rows
-        if key_of(part_id)
-    ]
+    rows = {row["id"]: row for row in await db.fetch(_sql("note_parts"), project, file)}
+
+    def in_force(memory_id: str | None) -> str | None:
+        for _ in rows:  # Bounded, as an edited export could hold a cycle.
+            if memory_id not in rows or rows[memory_id]["live"]:
+                break
+            memory_id = rows[memory_id]["superseded_by"]
+        return memory_id if memory_id in rows and rows[memory_id]["live"] else None
+
+    parts = []
+    for part_id, live, successor, content in rows.values():
+        if key_of(part_id):
+            corrected = successor is not None and not (successor in rows and key_of(successor))
+            correction = in_force(successor) if corrected else None
+            parts.append(StoredPart(part_id, live, corrected, content, correction))
+    return parts
 
 
 async def supersede(db: Connection, changes: Sequence[tuple[str, str | None, datetime]]) -> None:

@@ -10,8 +10,8 @@ JOIN scopes s ON s.id = m.scope_id
 WHERE s.project NOT IN ($1, '')
 
 -- name: note_parts
-SELECT m.id, m.superseded_at IS NULL, m.superseded_by
-FROM (SELECT seq, id, scope_id, file, superseded_at, superseded_by
+SELECT m.id, m.superseded_at IS NULL AS live, m.superseded_by, m.content
+FROM (SELECT seq, id, scope_id, content, superseded_at, superseded_by
       FROM memories WHERE file = $2 OFFSET 0) m
 WHERE m.scope_id = {{memories.scope}} ORDER BY m.seq
 

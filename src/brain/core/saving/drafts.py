@@ -1,17 +1,20 @@
 """A memory that a source wants stored."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
+from brain.core import likeness
 from brain.core.memory import UNHASHED, Memory
 
 INHERITED = {
-    "scope": ("project",),
-    "area": ("area", "ends_with", "standing"),
-    **{name: (name,) for name in ("type", "tags", "files", "file", "priority", "topic")},
+    "scope": "project",
+    **{name: name for name in ("area", "type", "tags", "files", "file", "priority", "topic")},
 }
-"""The arguments that a correction may leave out, and the fields that it then inherits."""
+"""The arguments that a correction may leave out, and the field that it then inherits."""
+_STEP = re.compile(r"^\d+\. (.*)", re.MULTILINE)
+_UNTRIED = {"maturity": "raw", "streak": 0, "successes": 0, "failures": 0}
 
 
 class Mode(Enum):
@@ -33,6 +36,8 @@ class Draft:
     """The names of the arguments that the source gave."""
     seen: Mapping[str, str] = field(default_factory=dict)
     """The caller's hashes of files, for those that a correction inherits."""
+    session: str | None = None
+    """The caller's own, with which a corrected `session` memory ends."""
 
     @property
     def is_plain(self) -> bool:
@@ -41,10 +46,21 @@ class Draft:
 
     def correcting(self, old: Memory) -> Memory:
         """Its memory with whatever it does not restate, and with none of the old hashes."""
-        restated = {*self.stated} - ({"area"} if self.memory.area == old.area else set())
-        unstated = [name for given in INHERITED.keys() - restated for name in INHERITED[given]]
+        unstated = [name for argument, name in INHERITED.items() if argument not in self.stated]
         memory = replace(self.memory, **{name: getattr(old, name) for name in unstated})
+        if memory.area == old.area == "session":
+            memory = replace(memory, ends_with=self.session or old.ends_with)
+        if memory.area == old.area and old.standing:
+            memory = replace(
+                memory, standing=old.standing if _same_steps(old, memory) else _UNTRIED
+            )
         hashes = {**self.seen, **memory.file_hashes}
         return replace(
             memory, file_hashes={path: hashes.get(path, UNHASHED) for path in memory.files}
         )
+
+
+def _same_steps(a: Memory, b: Memory) -> bool:
+    """A capsule's record was earned by its steps, so it outlasts only a small change to them."""
+    steps = [" ".join(_STEP.findall(m.content)) or m.content for m in (a, b)]
+    return likeness.nearly_same(likeness.overlap(*steps), None)

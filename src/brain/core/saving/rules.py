@@ -17,8 +17,18 @@ def decide(draft: Draft, stored: Stored) -> Verdict:
         return _correct(draft, draft.supersedes, stored)
     twins = _mergeable(draft.memory, stored)
     if draft.mode is Mode.IMPORT and (known := [t for t in twins if _was_imported(draft, t)]):
-        return Repeat(known[0])
-    return _put_in_force(draft, draft.memory, stored, next((t for t in twins if t.live), None))
+        has_history = not all(twin.live for twin in twins)
+        return Repeat(known[0] if has_history else _completed(known[0], draft.memory))
+    twin = next((twin for twin in twins if twin.live), None)
+    merge = _completed if draft.mode is Mode.IMPORT else Memory.repeated_by
+    return _put_in_force(draft.memory, stored, twin and merge(twin, draft.memory))
+
+
+def _completed(twin: Memory, line: Memory) -> Memory:
+    """`twin` with what an imported line adds to it. Nothing that it has is changed."""
+    has_own_area = twin.area not in ("session", "knowledge")
+    merged = twin.repeated_by(replace(line, area="knowledge") if has_own_area else line)
+    return replace(merged, priority=twin.priority, file_hashes=line.file_hashes | twin.file_hashes)
 
 
 def _mergeable(memory: Memory, stored: Stored) -> list[Memory]:
@@ -33,8 +43,10 @@ def _was_imported(draft: Draft, twin: Memory) -> bool:
     line = draft.memory
     if line.topic is None:
         return True
-    ended = twin.superseded_at
-    decided_again = "created_at" in draft.stated and ended and ended < line.created_at
+    if "created_at" in draft.stated:
+        decided_again = bool(twin.superseded_at and twin.superseded_at < line.created_at)
+    else:  # Undated lines have the time of their batch, so this twin is an earlier line of it.
+        decided_again = not twin.live and twin.created_at == line.created_at
     return twin.topic is not None and not decided_again
 
 
@@ -44,20 +56,30 @@ def _correct(draft: Draft, old_id: str, stored: Stored) -> Verdict:
     # White space counts here: it may be all that is being corrected.
     twins = [t for t in _mergeable(memory, stored) if t.content == memory.content]
     if old is None or not old.live:
-        return _correct_too_late(old_id, old, twins, draft.mode is Mode.IMPORT)
+        return _correct_too_late(draft, old_id, old, twins)
     if old in twins and _describes_alike(memory, old):
-        return _put_in_force(draft, memory, stored, twin=old)
+        return Repeat(replace(old, file_hashes=memory.file_hashes))  # It is confirmed.
     twin = next((t for t in twins if t.live and t.id != old.id), None)
-    return _put_in_force(draft, memory, stored, twin, old)
+    return _put_in_force(memory, stored, twin and _corrected_into(twin, memory, draft), old)
+
+
+def _corrected_into(twin: Memory, memory: Memory, draft: Draft) -> Memory:
+    """`twin` once a correction has turned out to say the same. What that restates holds."""
+    merged = replace(twin.repeated_by(memory), file=twin.file or memory.file)
+    if "area" in draft.stated and memory.area != "session" and not twin.standing:
+        merged = replace(merged, area=memory.area)
+    highest = max(merged.priority, memory.priority)
+    return replace(merged, priority=memory.priority if "priority" in draft.stated else highest)
 
 
 def _correct_too_late(
-    old_id: str, old: Memory | None, twins: list[Memory], imported: bool
+    draft: Draft, old_id: str, old: Memory | None, twins: list[Memory]
 ) -> Verdict:
     """Making the same correction twice is no fault."""
-    if old and (successor := next((t for t in twins if t.id == old.superseded_by), None)):
+    successor = next((t for t in twins if old and t.id == old.superseded_by), None)
+    if old and successor and _has_all_it_states(successor, draft):
         return Repeat(successor, (old,))
-    if imported and twins:
+    if draft.mode is Mode.IMPORT and twins:
         return Repeat(twins[0])
     if old is None:
         return Refuse(f"{unknown_id(old_id)} Nothing was stored.")
@@ -67,31 +89,31 @@ def _correct_too_late(
     )
 
 
+def _has_all_it_states(memory: Memory, draft: Draft) -> bool:
+    given, single = draft.memory, {"area", "priority"}.intersection(draft.stated)
+    has_labels = {*given.tags} <= {*memory.tags} and {*given.files} <= {*memory.files}
+    return has_labels and all(getattr(given, name) == getattr(memory, name) for name in single)
+
+
 def _describes_alike(a: Memory, b: Memory) -> bool:
-    return all(getattr(a, name) == getattr(b, name) for name, *_ in INHERITED.values())
+    return all(getattr(a, name) == getattr(b, name) for name in INHERITED.values())
 
 
 def _put_in_force(
-    draft: Draft, memory: Memory, stored: Stored, twin: Memory | None, old: Memory | None = None
+    memory: Memory, stored: Stored, merged: Memory | None, old: Memory | None = None
 ) -> Verdict:
-    """Add `memory`, or merge it into `twin`, in place of `old` and of the decision on its topic."""
-    replaced = [old] if old else []
-    rival = stored.in_force(memory)
-    if rival and rival not in (twin, old):
+    """Let `memory` take the place of `old`, and of the decision on its topic.
+
+    `merged` is a stored twin that stands in for it, as that is after the merge.
+    """
+    replaced, rival = [old] if old else [], stored.in_force(memory)
+    if rival and rival.id not in [known.id for known in (merged, old) if known]:
         if rival.created_at > memory.created_at:  # The one made last wins, whenever it arrives.
-            memory, twin = memory.superseded(rival.id, rival.created_at), None
+            memory, merged = memory.superseded(rival.id, rival.created_at), None
         else:
             replaced.append(rival)
-    gone = tuple(m.superseded((twin or memory).id, memory.created_at) for m in replaced)
-    if twin is None:
-        return Add(memory, gone)
-    if draft.mode is not Mode.SAVE and not old:
-        return Repeat(replace(twin, topic=twin.topic or memory.topic), gone)
-    merged = twin.repeated_by(memory)
-    if old:
-        priority = max(merged.priority, memory.priority)
-        merged = replace(merged, priority=priority, file=twin.file or memory.file)
-    return Repeat(merged, gone)
+    gone = tuple(m.superseded((merged or memory).id, memory.created_at) for m in replaced)
+    return Repeat(merged, gone) if merged else Add(memory, gone)
 
 
 def _restore(draft: Draft, stored: Stored) -> Verdict:
@@ -104,12 +126,12 @@ def _restore(draft: Draft, stored: Stored) -> Verdict:
         memory, fragment = replace(memory, id=decision_id(found.id)), found if found.live else None
         found = stored.by_id(memory.id)
     if found:
-        return _catch_up(draft, memory, found, stored)
+        return _catch_up(memory, found, stored)
     twins = (t for t in stored.twins(memory) if t.live and _has_same_role(t, memory))
     if memory.live and (twin := next(twins, None)):  # It is kept as the history of its equal.
         memory = memory.superseded(twin.id, twin.created_at)
     if memory.live:
-        return _put_in_force(draft, memory, stored, None, fragment)
+        return _put_in_force(memory, stored, None, fragment)
     return Add(memory, (fragment.superseded(memory.id, memory.created_at),) if fragment else ())
 
 
@@ -118,13 +140,13 @@ def _has_same_role(a: Memory, b: Memory) -> bool:
     return len(roles) == 1
 
 
-def _catch_up(draft: Draft, given: Memory, found: Memory, stored: Stored) -> Verdict:
+def _catch_up(given: Memory, found: Memory, stored: Stored) -> Verdict:
     """Take over what has happened to a memory elsewhere. Nothing superseded comes back in force."""
     if given.superseded_at is None:
         became_decision = found.live and given.topic and not found.topic
         rival = stored.in_force(given)
         if became_decision and not (rival and rival.created_at > given.created_at):
-            return _put_in_force(draft, given, stored, twin=found)
+            return _put_in_force(given, stored, replace(found, topic=given.topic))
         return Repeat(found)
     # Two brains that trade exports may each have kept the other's memory as history.
     successor = stored.by_id(given.superseded_by)
