@@ -11,7 +11,7 @@ from benchmarks.measuring import ENGINEERING, report, spread, texts, timed_ms
 from brain.schemas.fields import MAX_CONTENT_CHARS
 from tests.harness import ToolError, running_brain
 
-_ROUNDS = 3
+_ROUNDS = 4
 _PAUSE_S = 0.02
 
 
@@ -64,7 +64,7 @@ def main():
 
         def show(what, times):
             for name, ms in times.items():
-                report(f"{what}: another project's {name}", calls=len(ms), **spread(ms * 2))
+                report(f"{what}: another project's {name}", calls=len(ms), **spread(ms))
 
         show("idle", others_during(lambda: time.sleep(5)))
         for kind, notes in longest_notes(random.Random(1)).items():

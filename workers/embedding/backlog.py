@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -32,9 +33,16 @@ _LONGEST_YIELD_S = 0.1
 
 
 class Backlog:
-    def __init__(self, services: Services, shelf: LoadedModels, no_query: threading.Event) -> None:
+    def __init__(
+        self,
+        services: Services,
+        shelf: LoadedModels,
+        no_query: threading.Event,
+        on_busy_writers: Callable[[], None] = lambda: None,
+    ) -> None:
         self._database, self._redis, self._models = services.database, services.bus.redis, shelf
         self._failing = services.failing
+        self._on_busy_writers = on_busy_writers
         self._lanes = services.settings.embedding_threads
         self._beside_postgres = services.settings.database_url is None
         self._threads = ThreadPoolExecutor(self._lanes, initializer=_step_back)
@@ -64,6 +72,7 @@ class Backlog:
             return False
         since = time.monotonic()
         while await backlog_bell.writers_busy(self._redis):
+            self._on_busy_writers()
             if lane == 0 and time.monotonic() - since > _LONGEST_WAIT_S:
                 return True
             await asyncio.sleep(0.1)

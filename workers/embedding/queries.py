@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+import os
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +16,7 @@ from brain.schemas.tool import Call
 from brain.workers.embedding.loaded_models import LoadedModels
 
 _CACHED = 2048
+_WRITERS_S = 0.3
 
 
 class Queries:
@@ -25,6 +28,13 @@ class Queries:
         self._waiting = 0
         self.none_waiting = threading.Event()
         self.none_waiting.set()
+        self._has_spare_core = (os.cpu_count() or 1) > threads
+        self._writers_until = 0.0
+
+    def note_busy_writers(self) -> None:
+        """Writes are keeping a core of this machine busy."""
+        if not self._has_spare_core:
+            self._writers_until = time.monotonic() + _WRITERS_S
 
     async def embed(self, _: Call, request: Embed) -> Embedded:
         model, loaded = self._models.serving
@@ -37,7 +47,8 @@ class Queries:
             runtime, texts = loaded.runtime, [request.text]
             alone = partial(runtime.run, texts, prompt)
             crowded = partial(runtime.run_in_bulk, texts, prompt, lambda: None)
-            rows = await self._run(self._embedding, crowded if self._waiting else alone)
+            in_crowd = self._waiting or time.monotonic() < self._writers_until
+            rows = await self._run(self._embedding, crowded if in_crowd else alone)
             vector = to_text(rows[0])
         self._cache[key] = vector
         if len(self._cache) > _CACHED:

@@ -39,4 +39,5 @@ def build(services: Services) -> Duties:
         route(transfer.IMPORT_RECORDS, Imports(services).take),
         route(health.PING, _pong),
     ]
-    return Duties([*map(LargeCalls().queued, routes)], background=lambda _: ringer.run())
+    large = LargeCalls(services.bus.redis)
+    return Duties([*map(large.queued, routes)], background=lambda _: ringer.run())

@@ -56,7 +56,7 @@ def verdict_of(status: str) -> Verdict | None:
     text = _LINK.sub(r"\1", re.sub(rf"(?<=\w)(:? ){_LINK.pattern}", r"\g<1>1", text))
     if len(re.findall(r"\w ?[|/] ?(?:accepted|rejected|deprecated|superseded)", text)) > 1:
         return None  # A template's list of choices.
-    if _CLAUSES["stands"].match(text):
+    if _CLAUSES["stands"].match(text.strip().partition("\n")[0]):
         text = _SUPERSEDED_ANOTHER.sub("", text)
     clauses = re.split(r"[\n,;.(，；。（→]|->| [-–—] ", _NO_VERDICT.sub("", text))
     found = [v for clause in clauses for v, words in _CLAUSES.items() if words.match(clause)]
