@@ -38,11 +38,11 @@ class Backlog:
         services: Services,
         shelf: LoadedModels,
         no_query: threading.Event,
-        on_busy_writers: Callable[[], None] = lambda: None,
+        on_busy_core: Callable[[], None] = lambda: None,
     ) -> None:
         self._database, self._redis, self._models = services.database, services.bus.redis, shelf
         self._failing = services.failing
-        self._on_busy_writers = on_busy_writers
+        self._on_busy_core = on_busy_core
         self._lanes = services.settings.embedding_threads
         self._beside_postgres = services.settings.database_url is None
         self._threads = ThreadPoolExecutor(self._lanes, initializer=_step_back)
@@ -72,7 +72,7 @@ class Backlog:
             return False
         since = time.monotonic()
         while await backlog_bell.writers_busy(self._redis):
-            self._on_busy_writers()
+            self._on_busy_core()
             if lane == 0 and time.monotonic() - since > _LONGEST_WAIT_S:
                 return True
             await asyncio.sleep(0.1)
@@ -105,9 +105,15 @@ class Backlog:
 
     def _embed_all_it_can(self, loaded: Loaded, texts: dict[int, str]) -> dict[int, bytes]:
         """A text that fails is left out. It comes due again, and in the end is set aside."""
+
+        def before_each_step() -> None:
+            if len(texts) == _BATCH:
+                self._on_busy_core()
+            self._yield_to_queries()
+
         try:
             rows = loaded.runtime.run_in_bulk(
-                list(texts.values()), loaded.manifest.document_prompt, self._yield_to_queries
+                list(texts.values()), loaded.manifest.document_prompt, before_each_step
             )
         except Exception as error:  # noqa: BLE001
             if len(texts) == 1:

@@ -12,7 +12,7 @@ from brain.workers.embedding.queries import Queries
 def build(services: Services) -> Duties:
     models = LoadedModels(services)
     queries = Queries(models, services.settings.embedding_threads)
-    backlog = Backlog(services, models, queries.none_waiting, queries.note_busy_writers)
+    backlog = Backlog(services, models, queries.none_waiting, queries.note_busy_core)
 
     async def background(worker: BellWorker) -> None:
         await asyncio.gather(models.keep_loaded(worker), backlog.drain())

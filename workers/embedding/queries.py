@@ -16,7 +16,7 @@ from brain.schemas.tool import Call
 from brain.workers.embedding.loaded_models import LoadedModels
 
 _CACHED = 2048
-_WRITERS_S = 0.3
+_BUSY_S = 0.3
 
 
 class Queries:
@@ -29,12 +29,12 @@ class Queries:
         self.none_waiting = threading.Event()
         self.none_waiting.set()
         self._has_spare_core = (os.cpu_count() or 1) > threads
-        self._writers_until = 0.0
+        self._busy_until = 0.0
 
-    def note_busy_writers(self) -> None:
-        """Writes are keeping a core of this machine busy."""
+    def note_busy_core(self) -> None:
+        """Writes or the backlog are keeping a core busy, so a query should take one thread."""
         if not self._has_spare_core:
-            self._writers_until = time.monotonic() + _WRITERS_S
+            self._busy_until = time.monotonic() + _BUSY_S
 
     async def embed(self, _: Call, request: Embed) -> Embedded:
         model, loaded = self._models.serving
@@ -47,7 +47,7 @@ class Queries:
             runtime, texts = loaded.runtime, [request.text]
             alone = partial(runtime.run, texts, prompt)
             crowded = partial(runtime.run_in_bulk, texts, prompt, lambda: None)
-            in_crowd = self._waiting or time.monotonic() < self._writers_until
+            in_crowd = self._waiting or time.monotonic() < self._busy_until
             rows = await self._run(self._embedding, crowded if in_crowd else alone)
             vector = to_text(rows[0])
         self._cache[key] = vector
