@@ -14,7 +14,7 @@ from brain.bus import backlog_bell
 from brain.bus.connection import Redis
 from brain.bus.worker import Route
 from brain.schemas.errors import BrainError
-from brain.schemas.fields import Model, compact
+from brain.schemas.fields import Model
 from brain.schemas.tool import Call
 
 _LARGE_CHARS = 20_000
@@ -31,7 +31,7 @@ class LargeCalls:
     def queued(self, route: Route) -> Route:
         async def handle(call: Call, request: Any) -> Model:
             project = call.caller.project
-            if len(compact(call.arguments)) > _LARGE_CHARS:
+            if len(str(call.arguments)) > _LARGE_CHARS:
                 async with self._turns.setdefault(project, asyncio.Lock()), self._room:
                     saying = asyncio.create_task(self._say_busy())
                     try:

@@ -6,9 +6,10 @@ import re
 from brain.core.tokens import CJK
 
 _PIECE = re.compile(
-    rf"(?P<opaque>(?=[A-Za-z]*\d|[A-Za-z]*[a-z][A-Z]+[a-z]{{0,2}}[A-Z])[A-Za-z\d]+)"
+    r"(?: (?=[A-Za-z]))?"  # A space before a word costs nothing.
+    rf"(?:(?P<opaque>(?=[A-Za-z]*\d|[A-Za-z]*[a-z][A-Z]+[a-z]{{0,2}}[A-Z])[A-Za-z\d]+)"
     rf"|(?P<word>[A-Z]?[a-z]{{1,40}})|(?P<capitals>[A-Z]{{1,40}})|(?P<cjk>[{CJK}])"
-    r"|(?P<space> (?=[A-Za-z]))|(?P<indent> {2,8})|.",
+    r"|(?P<indent> {2,8})|.)",
     re.DOTALL | re.ASCII,
 )
 _LONG_RUN = re.compile(r"[A-Za-z\d]{64,}")
@@ -19,7 +20,7 @@ def estimate_tokens(text: str) -> int:
     rest = _LONG_RUN.sub("", text)
     total = float(len(text) - len(rest))
     for piece in _PIECE.finditer(rest):
-        size = len(piece[0])
+        size = len(piece[piece.lastgroup or 0])
         match piece.lastgroup:
             case "opaque":
                 total += size
@@ -29,8 +30,6 @@ def estimate_tokens(text: str) -> int:
                 total += 0.5 + size / 2
             case "cjk":
                 total += 1.5
-            case "space":
-                pass
             case "indent":
                 total += 1
             case _:

@@ -87,6 +87,8 @@ def stored_literals(text: str) -> set[str]:
 
 def _literals(text: str) -> Iterator[str]:
     for run in _CODE_RUN.findall(text):
+        if run.isalpha() and (run.islower() or run.istitle()):
+            continue  # Most runs are plain words, and every write comes through here.
         for piece in run.replace("\\", "/").split("="):
             literal = _LINE_SUFFIX.sub("", piece.rstrip(".:/-").removeprefix("./").lstrip("/"))
             if _FLAG.fullmatch(literal) or _MARKED.search(literal):
