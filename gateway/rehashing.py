@@ -27,7 +27,8 @@ async def send_with_hashes(
             inherited = (await send(FILES_OF, ByIds(ids=corrected), caller))["files"]
             caller = _having_seen(caller, workspace.look(inherited, contents=True))
     result = await send(tool, request, caller)
-    waiting = unhashed_in(result)
+    if not (waiting := unhashed_in(result)):
+        return result
     if seen := workspace.look({p for paths in waiting.values() for p in paths}, contents=True):
         with suppress(BrainError, TimeoutError):  # The next reader tries again.
             async with asyncio.timeout(_FILL_WAIT_S):

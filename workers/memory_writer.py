@@ -61,13 +61,12 @@ class MemoryWriter:
         )
 
     async def _add_at_once(self, database: Database, call: Call, draft: Draft) -> Saved | None:
-        """Decides as if nothing were stored. The statement does nothing unless that was right."""
-        verdict = decide(draft, Stored(self._project))
-        assert isinstance(verdict, Add)
-        memory, saved = verdict.memory, Saved.of(verdict)
+        """The statement adds a plain draft in just the cases where `decide` would."""
+        memory, saved = draft.memory, Saved(id=draft.memory.id)
         self._check_allowed([memory])
-        await self._tokeniser.rows([memory])
-        async with database.connection(LONG_WRITE_S) as db:
+        if indexing.takes_long([memory]):
+            await self._tokeniser.rows([memory])
+        async with database.connection(LONG_WRITE_S, returned_later=True) as db:
             if not await memories.add_at_once(db, memory, call, saved, self._tokeniser):
                 return None
         self._written.append(memory)

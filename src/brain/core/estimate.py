@@ -12,7 +12,7 @@ _PIECE = re.compile(
     r"|(?P<indent> {2,8})|.)",
     re.DOTALL | re.ASCII,
 )
-_LONG_RUN = re.compile(r"[A-Za-z\d]{64,}")
+_LONG_RUN = re.compile(r"(?<![A-Za-z\d])[A-Za-z\d]{64,}")
 
 
 def estimate_tokens(text: str) -> int:

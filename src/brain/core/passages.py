@@ -71,7 +71,7 @@ def cover(text: str, limit: int) -> list[Span]:
 
 
 def _size(text: str) -> int:
-    return len(text) + 2 * len(_CJK.findall(text))
+    return len(text) if text.isascii() else len(text) + 2 * len(_CJK.findall(text))
 
 
 def _sentences(text: str, limit: int) -> Iterator[Span]:

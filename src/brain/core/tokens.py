@@ -13,9 +13,9 @@ from functools import lru_cache
 import Stemmer
 
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
-_WORD = re.compile(rf"([{CJK}]+)|((?:(?![{CJK}])\w)+)")
+_WORD = re.compile(rf"([{CJK}]+)|([^\W{CJK}]+)")
 _CAMEL_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_CONTRACTION = re.compile(r"(?<=[A-Za-z])['\u2019](?:s|re|ve|ll|d|m)\b")
+_CONTRACTION = re.compile(r"['\u2019](?<=[A-Za-z].)(?:s|re|ve|ll|d|m)\b")
 _CODE_RUN = re.compile(r"[A-Za-z0-9_./\\:@%+#=$~-]+")
 _FLAG = re.compile(r"--?[A-Za-z][\w-]*")
 _MARKED = re.compile(r"\w(?:[./@]|::)+\w|[A-Za-z0-9]_+[A-Za-z0-9]|[a-z][A-Z]|\d%|\w[+#]|-\d")

@@ -72,6 +72,7 @@ class Database:
         self._address, self._size = address, size
         self._pool: Pool | None = None
         self._opening: asyncio.Task[Pool] | None = None
+        self._returning: set[asyncio.Task[None]] = set()
         self._reopen_at = 0.0
         self._migrating_since: float | None = None
         self._migration: str | None = None
@@ -166,17 +167,26 @@ class Database:
             self._pool.terminate()
 
     @asynccontextmanager
-    async def connection(self, limit_s: float = 5) -> AsyncIterator[Connection]:
+    async def connection(
+        self, limit_s: float = 5, *, returned_later: bool = False
+    ) -> AsyncIterator[Connection]:
+        """With `returned_later`, the caller can reply before the pool has taken it back."""
         with _translated():
             pool = self._pool or await self._open_unless_upgrading()
             async with asyncio.timeout(limit_s):
-                async with pool.acquire() as connection:
-                    try:
-                        yield connection
-                    except asyncio.CancelledError:
-                        # A polite cancel would wait for the very server that is not answering.
-                        connection.terminate()
-                        raise
+                connection = await pool.acquire()
+                try:
+                    yield connection
+                except asyncio.CancelledError:
+                    # A polite cancel would wait for the very server that is not answering.
+                    connection.terminate()
+                    raise
+                finally:
+                    if returned_later:
+                        self._returning.add(task := asyncio.create_task(pool.release(connection)))
+                        task.add_done_callback(self._returning.discard)
+                    else:
+                        await pool.release(connection)
 
     @asynccontextmanager
     async def transaction(self, limit_s: float = 5) -> AsyncIterator[Connection]:

@@ -94,6 +94,8 @@ async def update(
     """Save what a repeat, a correction or an outcome may change. The content never does."""
     if m.superseded_at:
         await supersede(db, m, m.superseded_by, m.superseded_at)
+        if m == before.superseded(m.superseded_by, m.superseded_at):
+            return
     await db.execute(
         _sql("update"),
         *(m.id, m.area, m.ends_with, m.topic, m.topic_key),
