@@ -3,11 +3,12 @@
 Embeddings cannot: "enable dark mode" and "disable dark mode" are closer than most paraphrases.
 """
 
+import re
 from itertools import pairwise
 
 from brain.core.judgement.data import table
 from brain.core.judgement.gist import Gist, family
-from brain.core.tokens import terms
+from brain.core.tokens import CJK, terms
 
 _SHORTEST_ROOT = 3
 
@@ -17,6 +18,7 @@ def opposed(a: Gist, b: Gist) -> bool:
     return (
         differ_in("settings", a, b)
         or differ_in("actions", a, b)
+        or _particles_differ(a, b)
         or (undoes(a) != undoes(b) and _both_act(a, b))
         or any(negates(x, y) or _reverses(x, y) or _has_antonym(x, y) for x, y in ((a, b), (b, a)))
     )
@@ -57,6 +59,16 @@ def other_of_a_kind(a: Gist, b: Gist) -> bool:
         }
 
     return bool(kinds(a, b) & kinds(b, a))
+
+
+def _particles_differ(a: Gist, b: Gist) -> bool:
+    """Scale it up and scale it down, opt in and opt out."""
+    first, second = (re.findall(rf"[{CJK}]|[a-z]+", gist.text.lower()) for gist in (a, b))
+    only_a, only_b = {*first} - {*second}, {*second} - {*first}
+    return any(
+        only_a.intersection(row) and only_b.intersection(row)
+        for row in table("vocabulary")["contrasts"]["particles"]
+    ) and (first[0] == second[0] or len(only_a | only_b) == 2)
 
 
 def _both_act(a: Gist, b: Gist) -> bool:
