@@ -18,7 +18,7 @@ and a number as a string. `*` marks a required argument, and `?` a key that is n
 _SETTINGS_INTRODUCTION = """\
 A setting comes from its variable, or else from `config.toml` in the home folder, where its name is
 in lower case and has no `BRAIN_`. Values expand `~` and `$env:NAME`, so no secret need be written
-down. `brain up` restarts the stack when the settings have changed.
+down. `brain up` restarts the stack when the settings or the version have changed.
 
 `BRAIN_HOME` names the home folder, which holds data, settings, logs and sockets. It defaults to the
 user's data folder (`~/.local/share/brain` on Linux), or `/var/lib/brain` for root."""

@@ -44,7 +44,7 @@ def bring_up(settings: Settings) -> None:
         with suppress(Misconfigured):  # The worker reports it, and keyword search works meanwhile.
             model.prepare(sys.stderr)
     if stack.outdated():
-        say("The settings have changed; restarting")
+        say("The settings or the version have changed; restarting")
         stack.stop()
     stack.start()
     run(_until_ready(settings, stack))
