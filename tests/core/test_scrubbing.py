@@ -8,7 +8,7 @@ from brain.core.quoting import wrap
 from brain.gateway.scrubbing import scrub
 from brain.schemas.catalogue import EVERY_TOOL
 from brain.schemas.fields import MAX_CONTENT_CHARS
-from tests.core.test_redaction import WORD, key_lines
+from tests.core.redaction_samples import WORD, key_lines
 
 TOKEN = "gh" + "p_" + "Zx81Qm" * 6
 KEY = key_lines("PRIVATE" + " KEY")
