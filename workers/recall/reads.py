@@ -35,7 +35,7 @@ class Reads:
             scope="global" if m.project == GLOBAL else "project",
             access_count=m.uses,
             history=showing.fit(others),
-            unhashed=m.unhashed if m.live and m.unhashed else None,
+            unhashed=m.unhashed or None,
             **stored,
         )
 

@@ -77,7 +77,9 @@ class Memory:
 
     @property
     def unhashed(self) -> list[str]:
-        return [path for path, known in self.file_hashes.items() if known == UNHASHED]
+        """The files that a reader is asked to hash. History needs no hashes."""
+        waiting = [path for path, known in self.file_hashes.items() if known == UNHASHED]
+        return waiting if self.live else []
 
     def superseded(self, by: str | None, at: datetime) -> "Memory":
         return replace(self, superseded_by=by, superseded_at=max(at, self.created_at))

@@ -30,7 +30,7 @@ def summary(kind: type[S], memory: Memory, **more: Any) -> S:
         files=_first(memory.files),
         file=memory.file,
         file_hashes=memory.known_hashes or None,
-        unhashed=memory.unhashed if memory.live and memory.unhashed else None,
+        unhashed=memory.unhashed or None,
         superseded_by=memory.superseded_by,
         **more,
     )

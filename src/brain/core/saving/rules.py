@@ -143,10 +143,10 @@ def _has_same_role(a: Memory, b: Memory) -> bool:
 def _catch_up(given: Memory, found: Memory, stored: Stored) -> Verdict:
     """Take over what has happened to a memory elsewhere. Nothing superseded comes back in force."""
     if given.superseded_at is None:
-        became_decision = found.live and given.topic and not found.topic
-        rival = stored.in_force(given)
-        if became_decision and not (rival and rival.created_at > given.created_at):
-            return _put_in_force(given, stored, replace(found, topic=given.topic))
+        if found.live and given.topic and not found.topic:  # It has become a decision.
+            verdict = _put_in_force(given, stored, replace(found, topic=given.topic))
+            if isinstance(verdict, Repeat):  # Otherwise a later decision is in force here.
+                return verdict
         return Repeat(found)
     # Two brains that trade exports may each have kept the other's memory as history.
     successor = stored.by_id(given.superseded_by)
