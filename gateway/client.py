@@ -9,8 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
-from brain.gateway.rehashing import send_with_hashes
-from brain.gateway.staleness import mark_stale
+from brain.gateway.checkouts import send_from
 from brain.schemas.catalogue import AnyTool
 from brain.schemas.errors import BrainError
 from brain.schemas.fields import Json, Request
@@ -21,8 +20,6 @@ from brain.settings.model import Settings
 from brain.workspace.files import Workspace
 from brain.workspace.processes import host_process
 from brain.workspace.project import project_of
-
-_PATH_FIELDS = ("file", "files", "file_path", "also_paths")
 
 
 class Backend(Protocol):
@@ -102,7 +99,6 @@ class Client:
 
     async def call(self, tool: AnyTool, arguments: Any) -> Json:
         request = tool.parse(arguments)
-        paths = self._name_paths(request)
         if self._ready:
             try:
                 await self._ready()
@@ -113,19 +109,8 @@ class Client:
         if tool.effect is not Effect.READS and not self._announced:
             await self._announce()
         offset = time.localtime().tm_gmtoff // 60
-        seen = self._workspace.look(paths, contents=tool.durable)
-        caller = self.caller.model_copy(update={"utc_offset_minutes": offset, "seen": seen})
-        result = await send_with_hashes(self._backend.call, self._workspace, tool, request, caller)
-        return mark_stale(result, self._workspace)
-
-    def _name_paths(self, request: Request) -> list[str]:
-        paths = []
-        for field in request.model_fields_set.intersection(_PATH_FIELDS):
-            given = getattr(request, field)
-            named = [*map(self._workspace.name, [given] if isinstance(given, str) else given)]
-            setattr(request, field, named[0] if isinstance(given, str) else named)
-            paths += named
-        return paths
+        caller = self.caller.model_copy(update={"utc_offset_minutes": offset})
+        return await send_from(self._workspace, self._backend.call, tool, request, caller)
 
 
 def _printable(text: str) -> str:

@@ -112,6 +112,8 @@ class Caller(Model):
     seen: dict[FilePath, Name] = Field(default_factory=dict)
     """What the caller's side found at the paths in this call: see `Workspace.look`."""
     folds_case: bool = False
+    branch: Name | None = None
+    """That of the work tree which holds the call's paths."""
 
     # A gateway that checks tokens sets these, and `agent`, whatever the caller has sent.
     token: Name | None = None

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-RELEASES = ["b602afa"]
+RELEASES = ["b602afa", "9084c5b"]
 """The commit of each release. Today's code is tested against all of them."""
 
 

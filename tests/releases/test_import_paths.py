@@ -45,7 +45,7 @@ def breaks(owner, body, path):
 
 def test_every_released_name_is_at_its_old_path_and_takes_its_old_arguments(release):
     modules = dict(modules_in(release))
-    assert "brain.workers.keeping" in modules
+    assert "brain.gateway.client" in modules
     found = [
         fault
         for name, tree in modules.items()

@@ -26,6 +26,7 @@ class Connection:
         host: str,
         host_session: str,
         seen: dict[str, str],
+        facts: Mapping[str, Any] | None = None,
     ) -> dict[str, Any]:
         # The name and session count only if the gateway finds none of this agent's own.
         suffix = hashlib.sha256(host_session.encode()).hexdigest()[:6]
@@ -38,6 +39,7 @@ class Connection:
             "utcOffsetMinutes": time.localtime().tm_gmtoff // 60,
             "foldsCase": workspace.folds_case,
             "seen": seen,
+            **(facts or {}),
         }
         body = json.dumps({"tool": "hook", "arguments": event, "caller": caller}).encode()
         url = self.settings.get("url")

@@ -21,6 +21,8 @@ class HostEvent(NamedTuple):
     skill: str | None = None
     transcript: str | None = None
     missed_start: bool = False
+    facts: dict[str, Any] = {}  # noqa: RUF012
+    """More keys for the `Caller`. An older gateway would refuse them in the event."""
 
 
 def read(host: str, payload: dict[str, Any]) -> HostEvent | None:

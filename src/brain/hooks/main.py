@@ -6,11 +6,10 @@ import os
 import signal
 import sys
 from pathlib import Path
-from typing import Any
 
 from brain.hooks import hosts
+from brain.hooks.asking import ask
 from brain.hooks.connection import Connection
-from brain.hooks.hosts import HostEvent
 from brain.workspace import processes
 from brain.workspace.files import Workspace
 
@@ -25,7 +24,11 @@ def main(arguments: list[str]) -> int:
         print(f"Usage: brain hook {'|'.join(HOSTS)}", file=sys.stderr)
         return 0  # To a host, 2 would mean "block".
     try:
-        return _guard_commit() if arguments[0] == "git" else _answer_host(arguments[0])
+        if arguments[0] != "git":
+            return _answer_host(arguments[0])
+        from brain.hooks import commits
+
+        return commits.guard()
     except Exception as error:  # noqa: BLE001
         print(f"brain hook: {type(error).__name__}: {error}", file=sys.stderr)
         return 0
@@ -53,7 +56,7 @@ def _answer_host(host: str) -> int:
         owed.parent.mkdir(exist_ok=True)
         owed.touch()
     event = event._replace(missed_start=event.kind == "prompt" and owed.exists())
-    reaction = _ask(connection, workspace, host, event, [process] if process else [])
+    reaction = ask(connection, workspace, host, event, [process] if process else [])
     if event.kind == "end" or (event.kind in ("start", "prompt") and "context" in reaction):
         owed.unlink(missing_ok=True)
     if reaction.get("reviewDue"):
@@ -63,45 +66,3 @@ def _answer_host(host: str) -> int:
     if output := hosts.reply(payload["hook_event_name"], reaction):
         print(json.dumps(output))
     return 0
-
-
-def _guard_commit() -> int:
-    import subprocess
-
-    staged = subprocess.check_output(
-        ["git", "diff", "--cached", "--name-only", "--no-renames", "-z"]
-    )
-    event = HostEvent("commit", "git", paths=[*filter(None, os.fsdecode(staged).split("\0"))])
-    above = [name for name, _ in processes.ancestors()]
-    reaction = _ask(Connection(os.environ), Workspace(Path.cwd()), "git", event, above)
-    if "deny" not in reaction:
-        return 0
-    print(f"brain: {reaction['deny']} To commit anyway: git commit --no-verify", file=sys.stderr)
-    return 1
-
-
-def _ask(
-    connection: Connection, workspace: Workspace, host: str, event: HostEvent, above: list[str]
-) -> dict[str, Any]:
-    paths = [workspace.name(path) for path in event.paths[:5000]]
-    arguments: dict[str, Any] = {
-        "kind": event.kind,
-        "hostSession": event.session,
-        "hostProcesses": above,
-        "oneAgentAProcess": host != "codex",
-        "named": "agent" in connection.settings,
-        "paths": paths,
-        "text": event.text,
-        "missedStart": event.missed_start,
-        "autoLease": connection.settings.get("auto_lease", False),
-    }
-    if event.kind == "edit":
-        from brain.hooks import watched
-
-        arguments["configChanges"] = watched.copy(connection, workspace, paths)
-    if event.kind == "prompt" and event.transcript:
-        from brain.hooks.transcripts import context_share
-
-        arguments["contextShare"] = context_share(Path(event.transcript), connection.settings)
-    seen = workspace.look(paths, contents=event.kind == "edit")
-    return connection.call(arguments, workspace, host, event.session, seen)

@@ -1,0 +1,25 @@
+"""What git's own hooks ask."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from brain.hooks.asking import ask
+from brain.hooks.connection import Connection
+from brain.hooks.hosts import HostEvent
+from brain.workspace import processes
+from brain.workspace.files import Workspace
+
+
+def guard() -> int:
+    staged = subprocess.check_output(
+        ["git", "diff", "--cached", "--name-only", "--no-renames", "-z"]
+    )
+    event = HostEvent("commit", "git", paths=[*filter(None, os.fsdecode(staged).split("\0"))])
+    above = [name for name, _ in processes.ancestors()]
+    reaction = ask(Connection(os.environ), Workspace(Path.cwd()), "git", event, above)
+    if "deny" not in reaction:
+        return 0
+    print(f"brain: {reaction['deny']} To commit anyway: git commit --no-verify", file=sys.stderr)
+    return 1
