@@ -114,6 +114,8 @@ class Caller(Model):
     folds_case: bool = False
     branch: Name | None = None
     """That of the work tree which holds the call's paths."""
+    subagent: Name | None = None
+    """The host's id for the subagent in which a hook fires. It acts for its parent agent."""
 
     # A gateway that checks tokens sets these, and `agent`, whatever the caller has sent.
     token: Name | None = None

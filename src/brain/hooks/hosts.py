@@ -27,6 +27,13 @@ class HostEvent(NamedTuple):
 
 def read(host: str, payload: dict[str, Any]) -> HostEvent | None:
     """None for an event that brain has no use for."""
+    event = _event(host, payload)
+    if event and (subagent := _clean(payload.get("agent_id"), 200).strip()):
+        return event._replace(facts=event.facts | {"subagent": subagent})
+    return event
+
+
+def _event(host: str, payload: dict[str, Any]) -> HostEvent | None:
     name, tool = payload["hook_event_name"], payload.get("tool_name")
     session, given = (
         _clean(payload.get("session_id") or "unknown", 200),
