@@ -14,7 +14,8 @@ async def send_from(
     workspace: Workspace, send: Send, tool: AnyTool, request: Request, caller: Caller
 ) -> Json:
     paths = _name_paths(workspace, request)
-    caller = caller.model_copy(update={"seen": workspace.look(paths, contents=tool.durable)})
+    seen = workspace.look(paths, contents=tool.durable)
+    caller = caller.model_copy(update={"seen": seen, "branch": workspace.branch})
     return mark_stale(await send_with_hashes(send, workspace, tool, request, caller), workspace)
 
 

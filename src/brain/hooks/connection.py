@@ -38,6 +38,7 @@ class Connection:
             "language": self.settings.get("language", "en"),
             "utcOffsetMinutes": time.localtime().tm_gmtoff // 60,
             "foldsCase": workspace.folds_case,
+            "branch": workspace.branch,
             "seen": seen,
             **(facts or {}),
         }

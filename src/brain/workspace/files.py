@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from brain.schemas.paths import FILE, FOLDER, tidy
-from brain.workspace.project import git_folder, repository_root
+from brain.workspace.branches import branch_in
+from brain.workspace.project import git_folder, own_git_folder, repository_root
 
 _MAX_HASHED_BYTES = 10_000_000
 
@@ -29,6 +30,11 @@ class Workspace:
         # Plain strings: pathlib shows in the time that a lease takes.
         real = os.path.realpath(tidied if tidied.startswith("/") else self._base + tidied)
         return tidy(f"{real}/".removeprefix(self._top) or ".")
+
+    @property
+    def branch(self) -> str | None:
+        """As it is now, for people to read: see `branch_in`."""
+        return branch_in(own_git_folder(self.root))
 
     @property
     def folds_case(self) -> bool:

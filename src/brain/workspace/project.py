@@ -32,11 +32,17 @@ def project_of(root: Path) -> str:
     return project
 
 
+def own_git_folder(root: Path) -> Path:
+    """Where the work tree at `root` keeps its HEAD and its index. It may not exist."""
+    entry = root / ".git"
+    if entry.is_file():
+        return root / os.fsdecode(entry.read_bytes()).removeprefix("gitdir:").strip()
+    return entry
+
+
 def git_folder(root: Path) -> Path | None:
     """The git folder that all worktrees of the repository at `root` share."""
-    folder = root / ".git"
-    if folder.is_file():
-        folder = root / folder.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+    folder = own_git_folder(root)
     if (link := folder / "commondir").is_file():
         folder /= link.read_text(encoding="utf-8").strip()
     return folder.resolve() if folder.is_dir() else None
@@ -48,13 +54,13 @@ def _pinned(common: Path) -> str:
 
 
 def _derive(common: Path, hops: int = 3) -> str:
-    origin = _git(common, "config", "--get", "remote.origin.url")
+    origin = ask_git(common, "config", "--get", "remote.origin.url")
     source = Path(origin.removeprefix("file://"))
     if hops and source.is_absolute() and (other := git_folder(source) or source).is_dir():
-        cloned_from_empty = not _git(other, "rev-parse", "--quiet", "--verify", "HEAD")
+        cloned_from_empty = not ask_git(other, "rev-parse", "--quiet", "--verify", "HEAD")
         if _pinned(other) or not cloned_from_empty:
             return _pinned(other) or _derive(other, hops - 1)
-    roots = _git(common, "rev-list", "--first-parent", "--max-parents=0", "HEAD")
+    roots = ask_git(common, "rev-list", "--first-parent", "--max-parents=0", "HEAD")
     if roots and not (common / "shallow").exists():
         return f"git-{roots[:12]}"
     # One name for git@host:team/app.git and https://user@host/team/app.
@@ -62,7 +68,8 @@ def _derive(common: Path, hops: int = 3) -> str:
     return f"git-{_digest(address or str(common))}"
 
 
-def _git(common: Path, *arguments: str) -> str:
+def ask_git(common: Path, *arguments: str) -> str:
+    """What git prints, or nothing if it fails or is not installed."""
     import subprocess
 
     try:
