@@ -9,16 +9,17 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
+from brain.gateway.call_meta import printable
 from brain.gateway.checkouts import send_from
+from brain.gateway.served_agents import Agent, ServedAgents
 from brain.schemas.catalogue import AnyTool
 from brain.schemas.errors import BrainError
 from brain.schemas.fields import Json, Request
 from brain.schemas.health import HEALTHCHECK
-from brain.schemas.team import ATTEND, LEAVE, Attend
+from brain.schemas.team import ATTEND, LEAVE
 from brain.schemas.tool import ATTENDED, Caller, Effect, Nothing
 from brain.settings.model import Settings
 from brain.workspace.files import Workspace
-from brain.workspace.processes import host_process
 from brain.workspace.project import project_of
 
 
@@ -39,7 +40,7 @@ def _backend(settings: Settings) -> Backend:
 
 
 class Client:
-    """One agent's, or one command's, connection to the brain."""
+    """One agent's, or one command's, connection to the brain. Codex's terminals share one."""
 
     def __init__(
         self,
@@ -52,53 +53,68 @@ class Client:
         """`ready` is awaited before each call, to hold it back while the stack is starting."""
         self._workspace, self._ready, self._backend = workspace, ready, _backend(settings)
         self._suffix, self._named = secrets.token_hex(3), settings.agent is not None
-        self._attend: Attend | None = None
-        self._announced = False
         agent = settings.agent or f"agent-{self._suffix}"
         self.caller = Caller(
             project=settings.project or project_of(workspace.root),
-            label=None if settings.project else _printable(workspace.root.name) or None,
+            label=None if settings.project else printable(workspace.root.name) or None,
             agent=agent,
             session=ATTENDED + secrets.token_hex(6) if source == "mcp" else f"cli-{agent}"[:200],
             source=source,
             language=settings.language,
             folds_case=workspace.folds_case,
         )
+        self._agents = ServedAgents(settings, self.caller)
+        self._attended: set[Agent] | None = None
+        """Those that have had heartbeats and have not left. None until `attend` is called."""
 
     def meet(self, host: str | None, host_session: str | None = None) -> None:
         """Take the host's name, unless the settings give one, and note its id for this session."""
+        own = self._agents.own
         if host and not self._named:
-            name = re.sub(r"[^\w.]+", "-", _printable(host)).strip("-")[:40] or "agent"
-            self.caller.agent, self._named, self._announced = f"{name}-{self._suffix}", True, False
-        if self._attend and host_session and host_session != self._attend.host_session:
-            self._attend.host_session, self._announced = _printable(host_session) or None, False
+            name = re.sub(r"[^\w.]+", "-", printable(host)).strip("-")[:40] or "agent"
+            self.caller.agent, self._named, own.announced = f"{name}-{self._suffix}", True, False
+        if host and host.startswith("codex"):
+            self._agents.expect_terminals()
+        if host_session and host_session != own.host_session:
+            own.host_session, own.announced = printable(host_session) or None, False
 
     async def attend(self) -> None:
-        """Say each second that this agent is alive, and at the end that it has left."""
-        self._attend = Attend(since=int(time.time() * 1000), host_process=host_process())
+        """Say each second which agents are alive, and of each that it has left when it does."""
+        self._attended = set()
         self.meet(None, os.environ.get("CLAUDE_CODE_SESSION_ID"))
         try:
             while True:
-                await self._announce()
+                await self._report(self._agents.present())
                 await asyncio.sleep(1)
         finally:
-            with suppress(BrainError, TimeoutError):
+            self._agents.close()
+            with suppress(TimeoutError):
                 async with asyncio.timeout(1):
-                    await self._backend.call(LEAVE, Nothing(), self.caller)
+                    await self._report([])
 
-    async def _announce(self) -> None:
-        if self._attend:
-            try:
-                await self._backend.call(ATTEND, self._attend, self.caller)
-                self._announced = True
-            except BrainError:
-                self._announced = False
+    async def _report(self, present: list[Agent]) -> None:
+        if self._attended is not None:
+            departed, self._attended = self._attended.difference(present), set(present)
+            await asyncio.gather(*map(self._announce, present), *map(self._leave, departed))
+
+    async def _announce(self, agent: Agent) -> None:
+        try:
+            await self._backend.call(ATTEND, self._agents.heartbeat(agent), agent.caller)
+            agent.announced = True
+        except BrainError:
+            agent.announced = False
+
+    async def _leave(self, agent: Agent) -> None:
+        agent.announced = False
+        with suppress(BrainError):  # Its heartbeats have stopped, which has the same end.
+            await self._backend.call(LEAVE, Nothing(), agent.caller)
 
     async def close(self) -> None:
         await self._backend.close()
 
-    async def call(self, tool: AnyTool, arguments: Any) -> Json:
-        request = tool.parse(arguments)
+    async def call(self, tool: AnyTool, arguments: Any, terminal: str | None = None) -> Json:
+        """`terminal` is Codex's id for the one that makes the call."""
+        request, agent = tool.parse(arguments), self._agents.of(terminal)
         if self._ready:
             try:
                 await self._ready()
@@ -106,12 +122,8 @@ class Client:
                 if tool is not HEALTHCHECK:  # Which says more than this error could.
                     raise
         # What it takes on must not look abandoned from the start.
-        if tool.effect is not Effect.READS and not self._announced:
-            await self._announce()
+        if not agent.announced and (terminal or tool.effect is not Effect.READS):
+            await self._report(self._agents.present())
         offset = time.localtime().tm_gmtoff // 60
-        caller = self.caller.model_copy(update={"utc_offset_minutes": offset})
+        caller = agent.caller.model_copy(update={"utc_offset_minutes": offset})
         return await send_from(self._workspace, self._backend.call, tool, request, caller)
-
-
-def _printable(text: str) -> str:
-    return "".join(filter(str.isprintable, text)).strip()[:200]

@@ -1,54 +1,49 @@
-"""Answers a host's handshake and tool list before the rest of the gateway is imported.
+"""Answers a host's opening requests before the rest of the gateway is imported.
 
-Some hosts give a server only 1.5 s for both. The SDK, if needed, is shown the same handshake.
+Some hosts give a server only 1.5 s for them, and Codex starts its first turn without the tools of
+a server that is late. The SDK, if it is needed later, is shown the same opening.
 """
 
 import json
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
+from typing import Any
 
-from brain import __version__
-from brain.gateway.listing import INSTRUCTIONS, NAME, listing
+from brain.gateway.dialects import Dialect, opening
 from brain.gateway.replies import reply
+from brain.schemas.fields import Json
 
 REPLAYED = "replayed handshake"
 """The id of a request whose reply the host has had already."""
-_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
-_SERVER = {
-    "capabilities": {"prompts": {}, "resources": {}, "tools": {}},
-    "serverInfo": {"name": NAME, "version": __version__},
-    "instructions": INSTRUCTIONS,
-}
 _PATIENCE_S = 0.3
 
 
 def greet(lines: SimpleQueue[bytes], write: Callable[[str], None]) -> list[bytes]:
-    """Returns the lines for the SDK to see first. Anything unusual is left to it."""
+    """Answers up to the tool list. Returns the lines that the session has still to see."""
     replay: list[bytes] = []
+    dialect: Dialect | None = None
     while True:
         try:
             line = lines.get(timeout=_PATIENCE_S)
-            message = json.loads(line)
+            message: Any = json.loads(line)
         except Empty:
             return replay
         except (ValueError, RecursionError):
             return [*replay, line]
         match message:
-            case {
-                "method": "initialize",
-                "id": asked,
-                "params": {
-                    "protocolVersion": revision,
-                    "capabilities": dict(),
-                    "clientInfo": {"name": str(), "version": str()},
-                },
-            } if revision in _REVISIONS and not replay:
-                write(reply(asked, {"protocolVersion": revision, **_SERVER}))
-                replay.append(json.dumps(message | {"id": REPLAYED}).encode())
             case {"method": "notifications/initialized"}:
                 replay.append(line)
-            case {"method": "tools/list", "id": asked} if replay:
-                write(reply(asked, {"tools": listing()}))
-                return replay
+            case {"id": asked} if not dialect and (opened := opening(message)):
+                dialect, result = opened
+                write(reply(asked, result))
+                replay.append(json.dumps(replayed(message)).encode())
+            case {"id": asked} if dialect and (listed := dialect.listed(message)):
+                write(reply(asked, listed))
+                if message["method"] == "tools/list":
+                    return replay
             case _:
                 return [*replay, line]
+
+
+def replayed(message: Json) -> Json:
+    return message | {"id": REPLAYED}

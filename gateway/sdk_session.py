@@ -9,6 +9,7 @@ from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
 from brain.gateway import server
+from brain.gateway.call_meta import codex_session
 from brain.gateway.client import Client
 from brain.gateway.greeting import REPLAYED
 from brain.gateway.replies import INVALID_REQUEST, error_reply
@@ -21,8 +22,8 @@ async def run(
 ) -> None:
     """Until `messages` gives None."""
 
-    async def call_tool(_: server.Context, tool: AnyTool, arguments: Json) -> Json:
-        return await client.call(tool, arguments)
+    async def call_tool(context: server.Context, tool: AnyTool, arguments: Json) -> Json:
+        return await client.call(tool, arguments, codex_session(context.meta))
 
     mcp = server.build(call_tool)
     received, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()

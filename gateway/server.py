@@ -8,6 +8,7 @@ from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 
 from brain import __version__
+from brain.gateway.dialects import PROMPTS
 from brain.gateway.listing import INSTRUCTIONS, NAME, listing
 from brain.gateway.replies import tool_result
 from brain.schemas.catalogue import AnyTool, tool_named
@@ -34,8 +35,7 @@ def build(call_tool: CallTool) -> Server[Any]:
         return types.CallToolResult.model_validate(tool_result(outcome))
 
     async def on_list_prompts(_: Context, __: object) -> types.ListPromptsResult:
-        prompt = types.Prompt(name=RETROSPECTIVE.name, description=RETROSPECTIVE.description)
-        return types.ListPromptsResult(prompts=[prompt])
+        return types.ListPromptsResult(prompts=[*map(types.Prompt.model_validate, PROMPTS)])
 
     async def on_get_prompt(
         context: Context, params: types.GetPromptRequestParams

@@ -1,19 +1,19 @@
 """MCP over standard input and output.
 
 The SDK's own transport answers a lone surrogate with a bare "Parse error", where an agent needs
-to hear which argument holds it. After a greeting, tools are listed and called here: the SDK would
-add a third to the time of a lease. It is loaded when anything else is asked.
+to hear which argument holds it. Lists and tool calls are answered here: the SDK takes a second to
+load, and would add a third to the time of a lease. It is loaded when anything else is asked.
 """
 
 import asyncio
 import importlib
 import json
 import re
-from typing import Any
 
+from brain.gateway.call_meta import codex_session, host_name
 from brain.gateway.client import Client
-from brain.gateway.greeting import REPLAYED
-from brain.gateway.listing import listing
+from brain.gateway.dialects import Dialect, opening
+from brain.gateway.greeting import REPLAYED, replayed
 from brain.gateway.replies import INVALID_REQUEST, PARSE_ERROR, error_reply, reply, tool_result
 from brain.gateway.wire import Wire
 from brain.schemas.catalogue import tool_named
@@ -36,7 +36,8 @@ async def serve(client: Client, wire: Wire, first: list[bytes]) -> None:
 class _Session:
     def __init__(self, client: Client, wire: Wire) -> None:
         self._client, self._wire = client, wire
-        self._greeted = False
+        self._dialect: Dialect | None = None
+        """None until the first request, and for good if that was left to the SDK."""
         self._calls: dict[int | str, asyncio.Task[None]] = {}
         self._for_sdk: asyncio.Queue[Json | None] = asyncio.Queue()
         self._needs_sdk = asyncio.get_running_loop().create_future()
@@ -58,57 +59,65 @@ class _Session:
         elif isinstance(message := _decode(line), str):
             self._wire.write(message)
         else:
-            _meet_host(self._client, message.get("params"))
+            self._client.meet(host_name(message.get("params")))
             self._take(message)
 
     def _take(self, message: Json) -> None:
+        is_first = "id" in message and not self._dialect and not self._needs_sdk.done()
+        if is_first and self._open(message):
+            return
+        dialect = self._dialect
         match message:
             case {
                 "method": "tools/call",
                 "id": int() | str() as asked,
-                "params": {"name": str(name), **more},
-            } if self._greeted and isinstance(arguments := more.get("arguments") or {}, dict):
-                self._calls[asked] = asyncio.create_task(self._call(asked, name, arguments))
-            case {"method": "tools/list", "id": asked} if self._greeted:
-                self._wire.write(reply(asked, {"tools": listing()}))
+                "params": {"name": str(), **more} as params,
+            } if (
+                dialect
+                and dialect.accepts(message)
+                and isinstance(more.get("arguments") or {}, dict)
+            ):
+                self._calls[asked] = asyncio.create_task(self._call(asked, params, dialect))
+            case {"id": asked} if dialect and (listed := dialect.listed(message)):
+                self._wire.write(reply(asked, listed))
             case {
                 "method": "notifications/cancelled",
                 "params": {"requestId": int() | str() as asked},
             } if asked in self._calls:
                 self._calls.pop(asked).cancel()
-            case {"id": asked} if asked != REPLAYED:
+            case {"id": _}:
                 self._pass_on(message, needed=True)
             case _:
-                self._greeted |= "id" in message
                 self._for_sdk.put_nowait(message)
+
+    def _open(self, request: Json) -> bool:
+        """The first request chooses the dialect. Returns whether it has its answer."""
+        if opened := opening(request):
+            self._dialect = opened[0]
+            self._for_sdk.put_nowait(replayed(request))
+            if request["id"] != REPLAYED:  # It came too late for `greet`.
+                self._wire.write(reply(request["id"], opened[1]))
+        elif request.get("method") == "tools/call" and Dialect.STATELESS.accepts(request):
+            self._dialect = Dialect.STATELESS
+        return opened is not None
 
     def _pass_on(self, message: Json | None, *, needed: bool) -> None:
         self._for_sdk.put_nowait(message)
         if not self._needs_sdk.done():
             self._needs_sdk.set_result(needed)
 
-    async def _call(self, asked: int | str, name: str, arguments: Json) -> None:
+    async def _call(self, asked: int | str, params: Json, dialect: Dialect) -> None:
+        name, arguments = params["name"], params.get("arguments") or {}
         try:
-            result = tool_result(await self._client.call(tool_named(name), arguments))
+            terminal = codex_session(params.get("_meta"))
+            result = tool_result(await self._client.call(tool_named(name), arguments, terminal))
         except BrainError as error:
             result = tool_result(error)
         except Exception as error:  # noqa: BLE001
             log_failure(name, error)
             result = tool_result(BrainError(f"The gateway failed with {type(error).__name__}."))
         self._calls.pop(asked, None)
-        self._wire.write(reply(asked, result))
-
-
-def _meet_host(client: Client, params: Any) -> None:
-    """A host names itself in the handshake or, in later revisions, with every request."""
-    match params:
-        case {"clientInfo": {"name": str(name)}} | {
-            "_meta": {"io.modelcontextprotocol/clientInfo": {"name": str(name)}}
-        }:
-            client.meet(name)
-    match params:
-        case {"_meta": {"x-codex-turn-metadata": {"session_id": str(session)}}}:
-            client.meet(None, session)
+        self._wire.write(reply(asked, dialect.result(result)))
 
 
 def _decode(line: bytes) -> Json | str:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from brain.bus import presence
 from brain.gateway.events._hook_call import HookCall
 from brain.gateway.events._saving import recap, save_snapshot
 from brain.schemas.continuity import END_SESSION, EndSession
@@ -15,6 +16,10 @@ async def react(call: HookCall) -> Reaction:
     last_work = await recap(call)
     await call.conversation.end()
     await save_snapshot(call, buffer=f"The session ended. {last_work}" if last_work else "")
+    # Claude Code's agent goes on after `/clear`. A Codex terminal that ends has closed.
+    goes_on = call.event.one_agent_a_process
+    if not goes_on:
+        await presence.leave(call.bus.redis, call.caller.session)
     with suppress(BrainError):  # The cleanup worker also ends sessions, later.
-        await call.bus.ask(END_SESSION, EndSession(keeps_tasks=True), call.caller, timeout_s=0.5)
+        await call.bus.ask(END_SESSION, EndSession(keeps_tasks=goes_on), call.caller, timeout_s=0.5)
     return Reaction()

@@ -10,6 +10,10 @@ from brain.schemas.catalogue import TOOLS
 from tests.harness import BRAIN, Agent, ToolError, eventually
 from tests.servers import redis_of
 
+NO_SDK = 'sys.modules["mcp"] = sys.modules["mcp_types"] = None'
+REVISION = "io.modelcontextprotocol/protocolVersion"
+STATELESS = {REVISION: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+
 
 @pytest.mark.parametrize(
     ("tool", "arguments", "message"),
@@ -141,17 +145,20 @@ def gateway_after(brain, project, code):
     return brain.agents[-1]
 
 
-def test_a_result_is_the_same_with_and_without_the_sdk(brain, project):
+def with_and_without_the_sdk(brain, project):
     """Each of the two gateways dies if it takes the other's way."""
-    direct = gateway_after(brain, project, 'sys.modules["mcp"] = sys.modules["mcp_types"] = None')
     no_shortcut = "from brain.gateway import replies; replies.reply = lambda *_: os._exit(1)"
-    through_sdk = gateway_after(brain, project, no_shortcut)
+    return gateway_after(brain, project, no_shortcut), gateway_after(brain, project, NO_SDK)
+
+
+def test_a_result_is_the_same_with_and_without_the_sdk(brain, project):
+    through_sdk, direct = with_and_without_the_sdk(brain, project)
     client = {"name": "test-host", "version": "1"}
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
     ours = direct.request("initialize", **hello)
     through_sdk.request("ping")  # Before the handshake, it leaves the whole session to the SDK.
     theirs = through_sdk.request("initialize", **hello)
-    assert ours.pop("capabilities").keys() == theirs.pop("capabilities").keys() - {"experimental"}
+    theirs["capabilities"].pop("experimental", None)
     assert ours == theirs and ours["instructions"]
     for agent in (direct, through_sdk):
         agent.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
@@ -163,6 +170,7 @@ def test_a_result_is_the_same_with_and_without_the_sdk(brain, project):
 
     for _ in ("with the greeting", "later"):
         assert len(same("tools/list")["tools"]) == len(TOOLS)
+    assert same("prompts/list")["prompts"] and same("resources/list")["resources"] == []
     text = '没有 "quotes" \\ \u2028 🙂'
     stored = direct.remember(text, tags="a")
     for call, is_error, expected in (
@@ -176,6 +184,46 @@ def test_a_result_is_the_same_with_and_without_the_sdk(brain, project):
         result = same("tools/call", **call)
         assert result["isError"] is is_error and expected in result["content"][0]["text"]
     assert through_sdk.call("list")["items"][0]["content"] == text
+
+
+def test_the_stateless_revision_is_the_same_with_and_without_the_sdk(brain, project):
+    through_sdk, direct = with_and_without_the_sdk(brain, project)
+    with pytest.raises(ToolError):  # An unknown revision leaves the whole session to the SDK.
+        through_sdk.request("server/discover", _meta=STATELESS | {REVISION: "2031-01-01"})
+
+    def same(method, meta=STATELESS, **params):
+        result = direct.request(method, _meta=meta, **params)
+        assert result == through_sdk.request(method, _meta=meta, **params)
+        return result
+
+    for _ in ("with the greeting", "later"):
+        assert same("server/discover")["supportedVersions"] == ["2026-07-28"]
+        assert same("prompts/list")["prompts"] and same("resources/list")["resources"] == []
+        assert len(same("tools/list")["tools"]) == len(TOOLS)
+    assert not same("tools/call", name="brain_list")["isError"]
+    assert same("tools/call", name="brain_get", arguments={"di": 1})["isError"]
+    for gateway in (direct, through_sdk):
+        lease = {"name": "brain_lock_acquire", "arguments": {"filePath": f"{id(gateway)}.py"}}
+        for terminal, granted in (("one", True), ("two", False), ("one", True)):
+            meta = STATELESS | {"x-codex-turn-metadata": {"session_id": terminal}}
+            result = gateway.request("tools/call", _meta=meta, **lease)
+            assert json.loads(result["content"][0]["text"])["success"] is granted
+
+
+@pytest.mark.parametrize("first", ["server/discover", "tools/call"])
+def test_the_sdk_joins_a_stateless_session_for_what_only_it_answers(brain, project, first):
+    agent = brain.agent(project, greet=False)
+    assert agent.request(first, name="brain_list", _meta=STATELESS)["resultType"] == "complete"
+    assert agent.request("prompts/get", name="retrospective", _meta=STATELESS)["messages"]
+    with pytest.raises(ToolError, match="_meta"):
+        agent.request("tools/list")
+
+
+def test_an_opening_that_comes_late_needs_no_sdk_either(brain, project):
+    impatient = "from brain.gateway import greeting; greeting.greet = lambda *_: []"
+    agent = gateway_after(brain, project, f"{NO_SDK}\n{impatient}")
+    assert agent.request("server/discover", _meta=STATELESS)["instructions"]
+    assert not agent.request("tools/call", name="brain_list", _meta=STATELESS)["isError"]
 
 
 def test_arguments_that_are_no_object_are_refused(shared_agent):

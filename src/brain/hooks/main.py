@@ -5,11 +5,13 @@ import json
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from brain.hooks import hosts
 from brain.hooks.asking import ask
 from brain.hooks.connection import Connection
+from brain.hooks.hosts import HostEvent
 from brain.workspace import processes
 from brain.workspace.files import Workspace
 
@@ -49,6 +51,8 @@ def _answer_host(host: str) -> int:
         return 0
     pid = os.environ.get("CLAUDE_PID", "") if host == "claude-code" else ""
     process = processes.name_of(int(pid)) if pid.isdigit() else processes.host_process()
+    if host == "codex":
+        event = _as_terminal(event, connection.home.path, process, folder)
     # Left behind if the start goes unanswered, so that the next prompt injects instead.
     owed = connection.home.path / "starting" / hashlib.sha256(event.session.encode()).hexdigest()
     if event.kind == "start":
@@ -66,3 +70,18 @@ def _answer_host(host: str) -> int:
     if output := hosts.reply(payload["hook_event_name"], reaction):
         print(json.dumps(output))
     return 0
+
+
+def _as_terminal(event: HostEvent, home: Path, process: str | None, folder: Path) -> HostEvent:
+    """Tells `brain mcp` that the terminal is open or has closed, and takes its name and session."""
+    from brain.workspace import terminals
+
+    with suppress(OSError):  # The gateway can still recognise a terminal that has made a call.
+        if event.kind == "end":
+            terminals.remove(home, event.session)
+        if roster := terminals.Roster.find(home, process, folder):
+            known = {"agent": roster.name(event.session), "session": roster.session(event.session)}
+            if event.kind != "end":
+                roster.add(event.session)
+            return event._replace(facts=event.facts | known)
+    return event

@@ -1,0 +1,31 @@
+"""A Codex terminal joins the team at its first hook."""
+
+import time
+
+from brain.bus import presence
+from brain.bus.connection import Redis
+from brain.schemas.team import Event, Teammate
+from brain.schemas.tool import ATTENDED, Caller
+
+
+async def team_with(redis: Redis, caller: Caller, event: Event) -> list[Teammate]:
+    """Everyone who is present.
+
+    A hook with an attended session has put its terminal on a `brain mcp`'s roster. That sends the
+    first heartbeat only within a second, so the hook counts as one.
+    """
+    team = await presence.team(redis)
+    is_new = all(teammate.session != caller.session for teammate in team)
+    if is_new and caller.session.startswith(ATTENDED) and event.kind != "end":
+        joining = Teammate(
+            since=int(time.time() * 1000),
+            host_process=next(iter(event.host_processes), None),
+            host_session=event.host_session,
+            project=caller.project,
+            name=caller.holder_name(),
+            session=caller.session,
+            token=caller.token,
+        )
+        await presence.attend(redis, joining)
+        team.append(joining)
+    return team
