@@ -8,6 +8,7 @@ from brain.bus.conversations import Conversation
 from brain.core.recognition import gateways_of
 from brain.gateway.events import commit, compact, edit, end, failure, prompt, start
 from brain.gateway.events._hook_call import HookCall
+from brain.gateway.events._joining import team_with
 from brain.gateway.leases import LockTools
 from brain.schemas.paths import FILE
 from brain.schemas.team import Event, Reaction
@@ -34,7 +35,7 @@ class Events:
         """Work out which agent the hook belongs to, renew its leases, and handle the event."""
         # An event's paths are files, even one like `Makefile` that does not exist yet.
         caller = caller.model_copy(update={"seen": dict.fromkeys(event.paths, FILE) | caller.seen})
-        team = await presence.team(self.bus.redis)
+        team = await team_with(self.bus.redis, caller, event)
         own = gateways_of(event, caller, team)
         if own:
             caller = caller.as_teammate(own[0].name, own[0].session)

@@ -27,5 +27,7 @@ def _is_own(call: HookCall, lease: Lease) -> bool:
     if lease.session in call.own_sessions:
         return True
     # The same name is enough, unless this agent and the holder are two connected sessions.
-    is_namesake = lease.session in call.live_sessions and call.own_sessions & call.live_sessions
+    # A Codex terminal counts as connected: a session that is not known as its own is another's.
+    connected = call.own_sessions & call.live_sessions or not call.event.one_agent_a_process
+    is_namesake = lease.session in call.live_sessions and connected
     return lease.locked_by == call.caller.holder_name() and not is_namesake

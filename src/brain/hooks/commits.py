@@ -16,9 +16,11 @@ def guard() -> int:
     staged = subprocess.check_output(
         ["git", "diff", "--cached", "--name-only", "--no-renames", "-z"]
     )
-    event = HostEvent("commit", "git", paths=[*filter(None, os.fsdecode(staged).split("\0"))])
+    terminal = os.environ.get("CODEX_SESSION_ID")  # Its terminals have one process in common.
+    host, session = ("codex", terminal) if terminal else ("git", "git")
+    event = HostEvent("commit", session, paths=[*filter(None, os.fsdecode(staged).split("\0"))])
     above = [name for name, _ in processes.ancestors()]
-    reaction = ask(Connection(os.environ), Workspace(Path.cwd()), "git", event, above)
+    reaction = ask(Connection(os.environ), Workspace(Path.cwd()), host, event, above)
     if "deny" not in reaction:
         return 0
     print(f"brain: {reaction['deny']} To commit anyway: git commit --no-verify", file=sys.stderr)
