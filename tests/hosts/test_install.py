@@ -143,6 +143,7 @@ def test_codex_comments_added_below_the_server_survive(user):
     [
         ("claude-code", ".claude/settings.json", '{\n"a": 1 "b"}', "line 2"),
         ("claude-code", ".claude/settings.json", '{"hooks": {"SessionEnd": {}}}', "not a list"),
+        ("claude-code", ".claude/settings.json", '{"permissions": {"ask": 1}}', "not a list"),
         ("codex", ".codex/hooks.json", "[]", "top level is not an object"),
         ("codex", ".codex/config.toml", "model = ", "Invalid value"),
         ("codex", ".codex/config.toml", "mcp_servers = 3", "not a table"),
@@ -165,7 +166,8 @@ def test_a_bad_file_is_named_before_anything_changes(user, host, name, content, 
         (
             "claude-code",
             {"CLAUDE_CONFIG_DIR": "c"},
-            {"c/.claude.json", "c/settings.json", "c/skills/brain/SKILL.md"},
+            {"c/.claude.json", "c/settings.json", "c/settings.json.brain-allowed"}
+            | {"c/skills/brain/SKILL.md"},
         ),
         (
             "codex",

@@ -21,15 +21,18 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change;
 @click.option("--language", type=click.Choice(LANGUAGES), help="Of the skill and brain's advice.")
 @click.option("--url", metavar="URL", help="Use this team gateway instead of a local stack.")
 @click.option("--token", metavar="TOKEN", help="The gateway's token. Default: BRAIN_TOKEN.")
+@click.option("--no-allow", is_flag=True, help="Let Claude Code ask before each of brain's tools.")
 @_dry_run
-def install(host: str | None, git: bool, dry_run: bool, **settings: str | None) -> None:
-    """Set brain up in a host: its server, skill and hooks."""
+def install(
+    host: str | None, git: bool, dry_run: bool, no_allow: bool = False, **settings: str | None
+) -> None:
+    """Set brain up in a host: its server, skill, hooks and permissions."""
     _require_target(host, git)
     for name, value in settings.items():
         if value is not None and not value.strip():
             raise click.UsageError(f"--{name} is empty.")
     given = {f"BRAIN_{name.upper()}": value for name, value in settings.items() if value}
-    _run(planning.install(host, git, {**os.environ, **given}), dry_run)
+    _run(planning.install(host, git, {**os.environ, **given}, allow=not no_allow), dry_run)
 
 
 @click.command()

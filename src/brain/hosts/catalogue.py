@@ -19,6 +19,10 @@ class Host:
     skills: Path | None = None
     also_reads: tuple[Path, ...] = ()
     """Further folders in which it finds skills."""
+    asks_permission: bool = False
+    """Whether it asks before every tool that has no rule in its hooks' file."""
+    trusts_hooks: bool = False
+    """Whether it records in its servers' file which hooks the user trusts."""
 
 
 def _path(environ: Environ, variable: str, default: Path) -> Path:
@@ -43,6 +47,7 @@ def _claude_code(environ: Environ) -> Host:
         "Restart Claude Code. In a trusted folder, `claude mcp list` checks the connection.",
         Hooks(folder / "settings.json", "claude-code", events),
         folder / "skills",
+        asks_permission=True,
     )
 
 
@@ -57,11 +62,13 @@ def _codex(environ: Environ) -> Host:
         Event("SessionEnd", timeout_s=3),  # The most that Codex allows.
     )
     return Host(
+        # Not `required`: Codex would then open no session at all while brain cannot start.
         Server(folder / "config.toml", ("mcp_servers",)),
         "Restart Codex and trust brain's hooks in /hooks: until then they do not run. "
         "Codex asks again whenever they change.",
         Hooks(folder / "hooks.json", "codex", events),
         Path.home() / ".agents/skills",
+        trusts_hooks=True,
     )
 
 

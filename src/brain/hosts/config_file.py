@@ -46,10 +46,7 @@ class ConfigFile:
     def uninstall(self, what: str) -> None:
         if self._content is None or not self.installed:
             return
-        saved = read(self._origin)
-        with blaming(self._origin):
-            origin = self._decode(saved)
-            self._part.is_in(origin)
+        saved, origin = read(self._origin), self.origin()
         with blaming(self._path):
             text = self._part.taken_from(self.text, origin)
         if text != origin:
@@ -60,6 +57,13 @@ class ConfigFile:
         else:
             self._plan.write(self._path, saved, f"remove {what}")
             self._plan.delete(self._origin)
+
+    def origin(self) -> str:
+        """The text before brain went in."""
+        with blaming(self._origin):
+            text = self._decode(read(self._origin))
+            self._part.is_in(text)  # Checks the shape.
+        return text
 
     def _decode(self, content: bytes | None) -> str:
         text = (content or b"").decode("utf-8-sig")

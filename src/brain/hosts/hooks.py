@@ -7,6 +7,9 @@ from typing import Any
 from brain.hosts import jsontext
 from brain.hosts.launch import Launch
 
+Place = tuple[str, int, int]
+"""A handler's event, the position of its group, and its position in the group."""
+
 
 @dataclass(frozen=True)
 class Event:
@@ -49,7 +52,21 @@ class Hooks:
             text = jsontext.prune(text, ("hooks", name), origin)
         return text
 
-    def _ours(self, text: str) -> list[tuple[str, int, int]]:
+    def moves(self, text: str) -> dict[Place, Place | None]:
+        """What `taken_from` does to handlers: ours go to None, and those after them move up."""
+        ours = self._ours(text)
+        moves: dict[Place, Place | None] = dict.fromkeys(ours)
+        for name in {name for name, _, _ in ours}:
+            emptied = 0
+            for group, content in _objects(_list(text, "hooks", name)):
+                handlers = content.get("hooks")
+                places = [(name, group, at) for at in range(len(handlers or []))]
+                kept = [place for place in places if place not in ours]
+                moves |= {place: (name, group - emptied, at) for at, place in enumerate(kept)}
+                emptied += bool(places and not kept)
+        return {place: to for place, to in moves.items() if place != to}
+
+    def _ours(self, text: str) -> list[Place]:
         return [
             (name, group_index, index)
             for name, groups in (jsontext.get(text, ("hooks",)) or {}).items()

@@ -10,13 +10,16 @@ from brain.hosts.catalogue import HOSTS, Environ, Host
 from brain.hosts.changes import Plan, blaming
 from brain.hosts.config_file import ConfigFile
 from brain.hosts.guard import Guard
+from brain.hosts.hooks import Hooks
 from brain.hosts.launch import Launch
+from brain.hosts.permissions import HooksAndPermissions, Permissions
 from brain.hosts.team import Team, check_url
+from brain.hosts.trust import ServerAndTrust
 from brain.schemas.errors import BrainError, Invalid
 from brain.settings.home import Home
 
 
-def install(name: str | None, git: bool, environ: Environ) -> Plan:
+def install(name: str | None, git: bool, environ: Environ, *, allow: bool = True) -> Plan:
     plan, launch = Plan(), Launch.from_environment(environ)
     home = Home.from_environment(environ)
     config = ConfigFile(Team(home.config), plan)
@@ -26,7 +29,7 @@ def install(name: str | None, git: bool, environ: Environ) -> Plan:
         language = environ.get("BRAIN_LANGUAGE") or tomltext.get(config.text, ("language",)) or "en"
         if language not in skill.LANGUAGES:
             raise Invalid(f"The language must be en or zh, not {language}.")
-        _install_host(plan, HOSTS[name](environ), launch, language)
+        _install_host(plan, HOSTS[name](environ), launch, language, allow)
     if git:
         Guard(Path.cwd()).install(plan, launch)
     plan.notes += [
@@ -46,9 +49,7 @@ def uninstall(name: str | None, git: bool, environ: Environ) -> Plan:
         server = ConfigFile(host.server, plan)
         if server.installed:
             homes.add(_config_of(host.server.settings(server.text)))
-        server.uninstall("the server")
-        if host.hooks:
-            ConfigFile(host.hooks, plan).uninstall("the hooks")
+        _uninstall_server_and_hooks(plan, host, server)
         if host.skills:
             _uninstall_skill(plan, host.skills, {other: HOSTS[other](environ) for other in others})
     in_use = set(others.values())
@@ -85,17 +86,14 @@ def _join_team(plan: Plan, config: ConfigFile, home: Home, environ: Environ) -> 
         plan.notes.append("No token is stored. Give one in BRAIN_TOKEN or with --token.")
 
 
-def _install_host(plan: Plan, host: Host, launch: Launch, language: str) -> None:
+def _install_host(plan: Plan, host: Host, launch: Launch, language: str, allow: bool) -> None:
     server = ConfigFile(host.server, plan)
     with blaming(host.server.path):
         server.install(host.server.added_to(server.text, launch), "the server `brain`")
     if not server.installed and host.server.entry(server.text):
         plan.notes.append("This replaces another server named `brain`; uninstalling restores it.")
     if host.hooks:
-        hooks = ConfigFile(host.hooks, plan)
-        events = ", ".join(event.name for event in host.hooks.events)
-        with blaming(host.hooks.path):
-            hooks.install(host.hooks.added_to(hooks.text, launch), f"hooks for {events}")
+        _install_hooks(plan, host, host.hooks, launch, allow)
     if host.skills:
         skill.install(plan, host.skills, language)
         for rival in skill.rivals(host.skills, host.also_reads):
@@ -107,6 +105,37 @@ def _install_host(plan: Plan, host: Host, launch: Launch, language: str) -> None
         plan.notes.append(
             "No hooks enforce leases in this host. `brain install --git` guards commits."
         )
+
+
+def _install_hooks(plan: Plan, host: Host, hooks: Hooks, launch: Launch, allow: bool) -> None:
+    what = f"hooks for {', '.join(event.name for event in hooks.events)}"
+    permissions = Permissions(hooks.path, plan) if host.asks_permission else None
+    file = ConfigFile(HooksAndPermissions(hooks, permissions) if permissions else hooks, plan)
+    with blaming(hooks.path):
+        text = with_hooks = hooks.added_to(file.text, launch)
+        if permissions and allow:
+            text = permissions.added_to(text, afresh=not file.installed)
+        elif permissions:
+            text = permissions.taken_from(text, file.origin())
+    file.install(text, what if text == with_hooks else f"{what}; permissions.allow")
+    if permissions and not allow:
+        permissions.forget()
+
+
+def _uninstall_server_and_hooks(plan: Plan, host: Host, server: ConfigFile) -> None:
+    if host.hooks and host.trusts_hooks:
+        moves = host.hooks.moves(ConfigFile(host.hooks, plan).text)
+        both = ServerAndTrust(host.server, host.hooks.path, moves)
+        ConfigFile(both, plan).uninstall("the server, and the trust in brain's hooks")
+    else:
+        server.uninstall("the server")
+    if host.hooks and host.asks_permission:
+        permissions = Permissions(host.hooks.path, plan)
+        file = ConfigFile(HooksAndPermissions(host.hooks, permissions), plan)
+        file.uninstall("the hooks, and the permissions that brain added")
+        permissions.forget()
+    elif host.hooks:
+        ConfigFile(host.hooks, plan).uninstall("the hooks")
 
 
 def _uninstall_skill(plan: Plan, skills: Path, others: dict[str, Host]) -> None:
