@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 
 from brain.schemas.errors import Forbidden, Invalid
 from brain.schemas.fields import FilePath, Json, Model, Name, Request, explain
+from brain.schemas.worktrees import Worktree
 
 MAX_NESTING = 16
 ATTENDED = "s-"
@@ -114,6 +115,11 @@ class Caller(Model):
     folds_case: bool = False
     branch: Name | None = None
     """That of the work tree which holds the call's paths."""
+    worktree: Worktree | None = None
+    committed: list[Name] = Field(default_factory=list, max_length=5000)
+    """The tickets of automatic leases whose files have been committed: see `Worktree.tickets`."""
+    attempt: Name | None = Field(default=None, exclude=True)
+    """A gateway's id for a wait that it may have to undo: see `Leases.withdraw`."""
     subagent: Name | None = None
     """The host's id for the subagent in which a hook fires. It acts for its parent agent."""
 

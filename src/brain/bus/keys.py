@@ -24,6 +24,8 @@ WAKE = "brain:wake:"
 TRAFFIC = "brain:traffic:"
 GRANT = "brain:grant:"
 RATE = "brain:rate:"
+# Followed by a hash of a session's id and a request's.
+CANCELLED = "brain:cancelled:"
 
 JOB_PREFIXES = (job_key_prefix, in_progress_key_prefix, retry_key_prefix)
 
@@ -57,6 +59,14 @@ def leases(project: str) -> list[str]:
 
 def tied(project: str) -> str:
     return f"brain:tied:{project}"
+
+
+def worktrees(project: str) -> list[str]:
+    return [f"brain:{part}:{project}" for part in ("worktrees", "unmerged")]
+
+
+def editors(project: str, worktree: str) -> str:
+    return f"brain:editors:{worktree}:{project}"
 
 
 def activity(project: str) -> str:
