@@ -1,13 +1,14 @@
 """The five lock tools, which the gateway answers from Redis."""
 
+import asyncio
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
 
 from brain.bus.client import Bus, new_call
-from brain.bus.leases import Denied, Holder, Leases
+from brain.bus.leases import Denied, Granted, Holder, Leases, new_attempt
 from brain.core.globs import Target
-from brain.core.lease_text import describe
+from brain.core.lease_text import describe, on_branch
 from brain.core.quoting import name
 from brain.schemas import leases as tools
 from brain.schemas.continuity import SAVE_SNAPSHOT, SaveSnapshot
@@ -18,11 +19,24 @@ from brain.schemas.tool import Caller
 
 log = logging.getLogger(__name__)
 _NOTES_WAIT_S = 1
+CONVERSATION = "hook-"
+"""Followed by the host's id for a conversation, it names the session of its hooks."""
 
 
 def targets_of(caller: Caller, paths: Iterable[str]) -> list[Target]:
     unique = {path.lower() if caller.folds_case else path: path for path in paths}
     return [Target.of(path, caller.seen.get(path), caller.folds_case) for path in unique.values()]
+
+
+def holder_of(caller: Caller, agent_id: str | None = None) -> Holder:
+    return Holder(
+        caller.holder_name(agent_id),
+        caller.session,
+        caller.branch,
+        caller.worktree.id if caller.worktree else None,
+        # Only Codex's calls over HTTP name their conversation and share their hooks' session.
+        terminal=caller.source == "mcp" and caller.session.startswith(CONVERSATION),
+    )
 
 
 class LockTools:
@@ -34,20 +48,29 @@ class LockTools:
 
     async def acquire(self, caller: Caller, request: tools.Acquire) -> Acquired:
         paths = [request.file_path, *request.also_paths]
-        outcome = await self.of(caller).acquire(
+        leases, attempt = self.of(caller), caller.attempt or new_attempt()
+        outcome = await leases.acquire(
             targets_of(caller, paths),
-            Holder(caller.holder_name(request.agent_id), caller.session),
+            holder_of(caller, request.agent_id),
             ttl_ms=request.ttl_ms,
             wait_ms=request.wait_ms,
             reason=request.reason,
+            attempt=attempt,
         )
         if isinstance(outcome, Denied):
             return _denied(request.file_path, outcome)
-        notes: list[HandOver | Summary] = [*sorted(outcome.hand_overs, key=lambda n: -n.at)[:3]]
+        try:
+            return await self._granted(caller, paths, outcome)
+        except asyncio.CancelledError:
+            await leases.withdraw(attempt)
+            raise
+
+    async def _granted(self, caller: Caller, paths: list[str], outcome: Granted) -> Acquired:
+        notes: list[HandOver | Summary] = [*outcome.hand_overs[:3]]
         reply = Acquired(
             success=True,
-            file=request.file_path,
-            files=paths if request.also_paths else None,
+            file=paths[0],
+            files=paths if len(paths) > 1 else None,
             acquired_at=outcome.lease.acquired_at,
             expires_at=outcome.lease.expires_at,
             token=outcome.lease.token,
@@ -68,7 +91,7 @@ class LockTools:
 
     async def release(self, caller: Caller, request: tools.Release) -> Released:
         targets = targets_of(caller, [request.file_path, *request.also_paths])
-        holder = Holder(caller.holder_name(request.agent_id), caller.session)
+        holder = holder_of(caller, request.agent_id)
         refusal = await self.of(caller).release(targets, holder, request.token, request.note)
         if refusal is None:
             return Released(success=True, message=f"Released {', '.join(t.file for t in targets)}.")
@@ -95,7 +118,7 @@ class LockTools:
 
     async def force_release(self, caller: Caller, request: tools.OnPath) -> Released:
         (target,) = targets_of(caller, [request.file_path])
-        ended = await self.of(caller).force(target, Holder(caller.holder_name(), caller.session))
+        ended = await self.of(caller).force(target, holder_of(caller))
         if not ended:
             return Released(success=False, message=f"Nobody holds {name(request.file_path)}.")
         whose = ", ".join(
@@ -113,12 +136,14 @@ class LockTools:
 def _denied(file: str, outcome: Denied) -> Acquired:
     advice = "Work on something else, or ask again with waitMs."
     if (lease := outcome.lease) is None:
-        message = f"{name(outcome.ahead or '')} is ahead of you in line. {advice}"
-        return Acquired(success=False, file=file, locked_by=outcome.ahead, message=message)
+        ahead, branch = outcome.ahead, outcome.ahead_branch
+        message = f"{name(ahead or '')}{on_branch(branch)} is ahead of you in line. {advice}"
+        return Acquired(success=False, file=file, locked_by=ahead, branch=branch, message=message)
     return Acquired(
         success=False,
         file=file,
         locked_by=lease.locked_by,
+        branch=lease.branch,
         reason=lease.reason,
         acquired_at=lease.acquired_at,
         expires_at=lease.expires_at,

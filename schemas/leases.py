@@ -19,9 +19,13 @@ class Lease(Model):
     remaining_ms: int
     token: int
     reason: Maybe[str] = None
+    branch: Maybe[str] = None
     lock_file: str = ""
     """Always empty: brain v1.2.0's callers read it."""
     session: str = Field(default="", exclude=True)
+    terminal: bool = Field(default=False, exclude=True)
+    ticket: str | None = Field(default=None, exclude=True)
+    """Only an automatic lease has one."""
 
 
 class OnPath(Request):
@@ -53,6 +57,7 @@ class HandOver(Model):
     content: str
     author: str
     at: int
+    session: str = Field(default="", exclude=True)
 
 
 class Acquired(Model):
@@ -60,11 +65,13 @@ class Acquired(Model):
     file: str
     files: Maybe[list[str]] = None
     locked_by: Maybe[str] = None
+    branch: Maybe[str] = None
     reason: Maybe[str] = None
     acquired_at: Maybe[int] = None
     expires_at: Maybe[int] = None
     token: Maybe[int] = None
     notes: Maybe[list[HandOver | Summary]] = None
+    warnings: Maybe[list[str]] = None
     degraded: Maybe[bool] = None
     message: Maybe[str] = None
 

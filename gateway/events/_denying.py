@@ -23,11 +23,17 @@ def denial(call: HookCall, leases: Sequence[Lease]) -> Reaction | None:
     return Reaction(deny=f"{held}. brain_lock_acquire with waitMs waits for it to be free.")
 
 
-def _is_own(call: HookCall, lease: Lease) -> bool:
-    if lease.session in call.own_sessions:
+def is_this_agent(call: HookCall, agent: str, session: str) -> bool:
+    if session in call.own_sessions:
         return True
-    # The same name is enough, unless this agent and the holder are two connected sessions.
+    # The same name is enough, unless this agent and the other are two connected sessions.
     # A Codex terminal counts as connected: a session that is not known as its own is another's.
     connected = call.own_sessions & call.live_sessions or not call.event.one_agent_a_process
-    is_namesake = lease.session in call.live_sessions and connected
-    return lease.locked_by == call.caller.holder_name() and not is_namesake
+    is_namesake = session in call.live_sessions and connected
+    return agent == call.caller.holder_name() and not is_namesake
+
+
+def _is_own(call: HookCall, lease: Lease) -> bool:
+    if lease.terminal and not call.event.one_agent_a_process:  # Both are terminals of Codex.
+        return lease.session in call.own_sessions
+    return is_this_agent(call, lease.locked_by, lease.session)

@@ -1,11 +1,13 @@
 """The agent is about to edit files: deny it under another's lease, or show the files' notes."""
 
-from brain.bus.leases import Denied, Holder
+from dataclasses import replace
+
+from brain.bus.leases import Denied
 from brain.gateway.events._denying import denial, leases_on_paths
 from brain.gateway.events._hook_call import EDITED, NOTES_SHOWN, HookCall
 from brain.gateway.events._saving import save_snapshot
 from brain.gateway.events._showing import as_context, listed
-from brain.gateway.leases import targets_of
+from brain.gateway.leases import holder_of, targets_of
 from brain.schemas.errors import BrainError
 from brain.schemas.leases import Lease
 from brain.schemas.memory import Summary
@@ -30,12 +32,14 @@ async def _lease_automatically(call: HookCall, own: list[Lease]) -> Reaction | N
     caller = call.caller
     if not (call.event.auto_lease and caller.may_write):
         return None
-    held = {lease.file for lease in own}
+    tickets = caller.worktree.tickets if caller.worktree else {}
+    # An automatic lease is taken again if the edit is in another work tree, with another ticket.
+    held = {lease.file for lease in own if lease.ticket in (None, tickets.get(lease.file))}
     unheld = [target for target in targets_of(caller, call.event.paths) if target.file not in held]
     if not unheld:
         return None
-    holder = Holder(own[0].locked_by if own else caller.holder_name(), caller.session)
-    outcome = await call.leases.acquire(unheld, holder, reason="editing")
+    holder = replace(holder_of(caller), agent=own[0].locked_by) if own else holder_of(caller)
+    outcome = await call.leases.acquire(unheld, holder, reason="editing", tickets=tickets)
     return denial(call, [outcome.lease]) if isinstance(outcome, Denied) and outcome.lease else None
 
 

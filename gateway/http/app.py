@@ -17,6 +17,7 @@ from brain.gateway.dispatch import Dispatcher
 from brain.gateway.http.auth import Door, caller_under, default_project
 from brain.gateway.http.guard import Guard, refusal
 from brain.gateway.http.page import page_routes
+from brain.gateway.http.waiting import unless_given_up
 from brain.gateway.rehashing import Send, send_with_hashes
 from brain.schemas.catalogue import INTERNAL, tool_named
 from brain.schemas.errors import BrainError, Invalid, Unavailable
@@ -63,7 +64,14 @@ class Api:
         send: Send = partial(self._dispatcher.call, abandoned=request.is_disconnected)
         if self._checkout and grant is None and caller.project == self._project_here:
             send = partial(send_with_hashes, send, self._checkout)
-        return JSONResponse(await send(tool, asked, caller), headers=_NO_STORE)
+        result = await unless_given_up(
+            partial(send, tool, asked),
+            asked,
+            caller,
+            http=request,
+            redis=self._dispatcher.bus.redis,
+        )
+        return JSONResponse(result, headers=_NO_STORE)
 
     async def healthz(self, _: Request) -> Response:
         return JSONResponse({"ok": True})

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import partial
 from urllib.parse import unquote
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -10,9 +11,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
+from brain.bus import cancellations
 from brain.gateway import server
 from brain.gateway.dispatch import Dispatcher
 from brain.gateway.http.auth import Door, caller_under, default_project
+from brain.gateway.http.waiting import unless_given_up
 from brain.gateway.replies import reply, tool_result
 from brain.gateway.staleness import mark_stale
 from brain.schemas.catalogue import AnyTool, tool_named
@@ -25,8 +28,9 @@ from brain.settings.model import Settings
 class McpRoute:
     def __init__(self, dispatcher: Dispatcher, door: Door, settings: Settings) -> None:
         self._dispatcher, self._door, self._settings = dispatcher, door, settings
-        self._under_way: set[tuple[str, str]] = set()
-        """The session and id of each call that has not been answered or cancelled."""
+        self._redis = dispatcher.bus.redis
+        self._under_way: set[str] = set()
+        """The name of each call that has not been answered or cancelled."""
         self.manager = StreamableHTTPSessionManager(
             server.build(self._call_tool),
             json_response=True,
@@ -44,7 +48,9 @@ class McpRoute:
         if refused := _refusal_of_surrogates(body):
             return await refused(scope, receive, send)
         if (cancelled := _cancelled_id(body)) is not None:
-            self._under_way.discard((self._caller(request).session, cancelled))
+            name = cancellations.name_of(self._caller(request), cancelled)
+            self._under_way.discard(name)
+            await cancellations.cancel(self._redis, name)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def again() -> Message:
@@ -56,14 +62,18 @@ class McpRoute:
         assert context.request
         request: Request = context.request
         asked, caller = tool.parse(arguments), self._caller(request)
-        key = (caller.session, str(context.request_id))
+        key = cancellations.name_of(caller, str(context.request_id))
 
         async def abandoned() -> bool:
             return key not in self._under_way or await request.is_disconnected()
 
         self._under_way.add(key)
         try:
-            return mark_stale(await self._dispatcher.call(tool, asked, caller, abandoned), None)
+            call = partial(self._dispatcher.call, tool, asked, abandoned=abandoned)
+            result = await unless_given_up(
+                call, asked, caller, http=request, redis=self._redis, names=[key]
+            )
+            return mark_stale(result, None)
         finally:
             self._under_way.discard(key)
 

@@ -136,8 +136,7 @@ def test_after_a_call_over_http_that_its_caller_gave_up(brain, url, project, age
             visitor.http.post("/mcp", content=json.dumps({"jsonrpc": "2.0", **cancel}))
         else:
             assert isinstance(waiting.exception(), httpx2.ReadTimeout)
-        agent.call("lock_release", filePath="busy.py")
-        eventually(lambda: agent.call("lock_status", filePath="busy.py")["status"] == "locked")
+        eventually(lambda: not redis.exists(f"brain:waiters:{project}"))
         if "cancelled" in how:
             waiting.result()
         assert "force-released" in visitor.call("list")["notices"][0]

@@ -4,7 +4,7 @@ import asyncio
 import json
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -26,6 +26,17 @@ _PREFIXES = (keys.PRESENT, keys.ACTIVE, keys.NOTICES, keys.WAKE)
 class Holder:
     agent: str
     session: str
+    branch: str | None = None
+    worktree: str | None = None
+    terminal: bool = False
+    """Whether the session is one terminal of a host, which shares no lease with its namesakes."""
+
+
+@dataclass(frozen=True)
+class NotesOn:
+    hand_overs: list[HandOver]
+    has_memories: bool
+    """False if it is known that no memory is tied to these paths."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,7 @@ class Denied:
     lease: Lease | None
     ahead: str | None
     """Who is first in line, when nobody holds it yet."""
+    ahead_branch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,8 @@ class Leases:
         asked = {"prefixes": _PREFIXES, "targets": [vars(target) for target in targets], **more}
         if holder:
             asked |= vars(holder) | {"attended": holder.session.startswith(ATTENDED)}
+        # In Lua a null would count as true.
+        asked = {key: value for key, value in asked.items() if value is not None}
         reply: Json = json.loads(
             await self._redis.script(f"lease_{step}", self._keys, encode(asked))
         )
@@ -78,11 +92,17 @@ class Leases:
         ttl_ms: int | None = None,
         wait_ms: int = 0,
         reason: str = "",
+        attempt: str | None = None,
+        tickets: Mapping[str, str] | None = None,
     ) -> Granted | Denied:
-        """A waiter sleeps until it is woken, or until what blocks it could have ended."""
-        deadline, waiter = time.monotonic() + wait_ms / 1000, secrets.token_hex(8)
+        """A waiter sleeps until it is woken, or until what blocks it could have ended.
+
+        `attempt` is an id for `withdraw`. A file in `tickets` is leased until `follow` is given
+        its ticket, unless the holder has already leased it without one.
+        """
+        deadline, waiter = time.monotonic() + wait_ms / 1000, attempt or new_attempt()
         terms = {"id": waiter, "ttl_ms": ttl_ms or 0, "idle_ms": IDLE_MS, "reason": reason}
-        terms["present_ms"] = PRESENT_MS
+        terms |= {"present_ms": PRESENT_MS, "tickets": tickets or {}}
         try:
             while True:
                 left_ms = max(0, round((deadline - time.monotonic()) * 1000))
@@ -91,12 +111,27 @@ class Leases:
                     return _outcome(reply)
                 await self._redis.pop(keys.WAKE + waiter, 10, (reply["again_in"] + 2) / 1000)
         except asyncio.CancelledError:
-            await asyncio.shield(self._withdraw(waiter, targets))  # The SDK cancels repeatedly.
+            await self.withdraw(waiter)
             raise
 
-    async def _withdraw(self, waiter: str, targets: Sequence[Target]) -> None:
-        with suppress(BrainError):  # Its place lapses in the end.
-            await self._run("withdraw", targets, id=waiter)
+    async def withdraw(self, attempt: str) -> None:
+        """Takes it out of the line, and gives back the leases that it was the first to take."""
+
+        async def undo() -> None:
+            with suppress(BrainError):  # Its place and its leases lapse in the end.
+                await self._run("withdraw", [], id=attempt)
+
+        await asyncio.shield(undo())  # The SDK cancels repeatedly.
+
+    async def follow(
+        self, committed: Sequence[str], worktree: str | None, branch: str | None
+    ) -> None:
+        """Ends the leases with these tickets, and puts those of `worktree` on `branch`."""
+        await self._run("follow", [], committed=committed, worktree=worktree, branch=branch)
+
+    async def notes_on(self, targets: Sequence[Target]) -> NotesOn:
+        reply = await self._run("notes", targets)
+        return NotesOn(_hand_overs(reply), reply["has_memories"])
 
     async def release(
         self, targets: Sequence[Target], holder: Holder, token: int | None = None, note: str = ""
@@ -119,13 +154,22 @@ class Leases:
         await self._run("leave", [], session=session, fixed_too=fixed_too)
 
 
+def new_attempt() -> str:
+    return secrets.token_hex(8)
+
+
 def _outcome(reply: Json) -> Granted | Denied:
     if "granted" not in reply:
-        blocker = reply.get("blocker")
-        return Denied(_lease(blocker, reply) if blocker else None, reply.get("ahead"))
+        blocker = _lease(reply["blocker"], reply) if "blocker" in reply else None
+        return Denied(blocker, reply.get("ahead"), reply.get("ahead_branch"))
+    return Granted(_lease(reply["granted"][0], reply), _hand_overs(reply), reply["has_memories"])
+
+
+def _hand_overs(reply: Json) -> list[HandOver]:
+    """The newest first."""
     notes = {note["target"]["file"]: note for note in reply["hand_overs"]}
-    hand_overs = [HandOver(file=file, **note) for file, note in notes.items()]
-    return Granted(_lease(reply["granted"][0], reply), hand_overs, reply["has_memories"])
+    found = (HandOver(file=file, **note) for file, note in notes.items())
+    return sorted(found, key=lambda note: -note.at)
 
 
 def _leases(reply: Json) -> list[Lease]:
@@ -141,5 +185,8 @@ def _lease(found: Json, reply: Json) -> Lease:
         remaining_ms=found["expires_at"] - reply["now"],
         token=int(found["token"]),
         reason=found.get("reason"),
+        branch=found.get("branch"),
         session=found["session"],
+        terminal=found.get("terminal", False),
+        ticket=found.get("ticket"),
     )

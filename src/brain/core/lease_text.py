@@ -9,4 +9,10 @@ from brain.schemas.leases import Lease
 def describe(lease: Lease) -> str:
     until = datetime.fromtimestamp(lease.expires_at // 1000, UTC).isoformat()
     reason = f", for {quote(lease.reason, 200)}" if lease.reason else ""
-    return f"{name(lease.file)} is leased by {name(lease.locked_by)} until {until}{reason}"
+    holder = name(lease.locked_by) + on_branch(lease.branch)
+    return f"{name(lease.file)} is leased by {holder} until {until}{reason}"
+
+
+def on_branch(branch: str | None) -> str:
+    """To follow an agent's name. Outside git there is no branch."""
+    return f" on branch {name(branch)}" if branch else ""

@@ -1,6 +1,9 @@
 -- Grants all the targets or none. A caller that may wait gets a place in line instead.
 -- include: leases
-local last_token, tied, tied_everywhere = KEYS[5], KEYS[6], KEYS[7]
+local last_token = KEYS[5]
+
+-- A withdrawal travels on another connection, and may get here first.
+if redis.call('EXISTS', WAKE .. asked.id .. ':withdrawn') == 1 then return answer({again_in = asked.wait_ms}) end
 
 -- Tokens follow the clock in microseconds, so they keep rising after a wipe.
 local function next_token()
@@ -46,20 +49,22 @@ if blocker or ahead then
     redis.call('HSET', waiters, asked.id, cjson.encode({
       id = asked.id, ticket = place and place.ticket or next_token(), targets = asked.targets,
       agent = asked.agent, session = asked.session, attended = asked.attended, holds = passed,
-      back_by = again_at + TURN_MS}))
+      branch = asked.branch, back_by = again_at + TURN_MS}))
     redis.call('PEXPIRE', waiters, 120000)
   elseif place then
     redis.call('HDEL', waiters, asked.id)
     wake(asked.targets)
   end
-  return answer({blocker = blocker, ahead = ahead and ahead.agent, again_in = again_at - now})
+  return answer({
+    blocker = blocker, ahead = ahead and ahead.agent, ahead_branch = ahead and ahead.branch,
+    again_in = again_at - now})
 end
 
 local renewal = true
 for i in ipairs(asked.targets) do
   renewal = renewal and own[i] and own[i].session == asked.session and own[i].token == own[1].token
 end
-local token, granted, notes, has_memories = renewal and own[1].token or next_token(), {}, {}, false
+local token, granted = renewal and own[1].token or next_token(), {}
 redis.call('SET', ACTIVE .. asked.session, '1', 'PX', asked.idle_ms)
 -- Just after a wipe or a pause no heartbeat is on record, so the request itself counts as one.
 local vouched_until = asked.attended and not is_present(asked.session) and now + asked.present_ms or nil
@@ -68,20 +73,17 @@ for i, target in ipairs(asked.targets) do
   if before then remove(before) end
   granted[i] = {
     target = target, agent = asked.agent, session = asked.session, attended = asked.attended,
-    vouched_until = vouched_until,
+    vouched_until = vouched_until, terminal = asked.terminal,
+    branch = asked.branch, worktree = asked.worktree,
+    -- Only a new lease is given back with its attempt, and only an automatic one ends by a commit.
+    attempt = not before and asked.id or nil,
+    ticket = (not before or before.ticket) and asked.tickets[target.file] or nil,
     token = token, acquired_at = before and before.acquired_at or now,
     reason = asked.reason ~= '' and asked.reason or before and before.reason or nil,
     fixed_end = asked.ttl_ms > 0 and now + asked.ttl_ms or nil}
   redis.call('HSET', held, target.file, cjson.encode(granted[i]))
   redis.call('ZADD', index, 0, target.prefix .. '\0' .. target.file)
   granted[i].expires_at = ends(granted[i])
-  for _, member in ipairs(along(hand_overs, target.prefix, 20)) do
-    local note = cjson.decode(string.match(member, '^[^%z]*%z[^%z]*%z(.*)$'))
-    if overlap(target, note.target) then notes[#notes + 1] = note end
-  end
-  for _, key in ipairs({tied, tied_everywhere}) do
-    has_memories = has_memories or not redis.call('ZSCORE', key, '') or #along(key, target.prefix, 1) > 0
-  end
 end
 redis.call('PEXPIRE', held, KEPT_MS)
 redis.call('PEXPIRE', index, KEPT_MS)
@@ -89,4 +91,6 @@ if place then
   redis.call('HDEL', waiters, asked.id)
   wake(asked.targets)
 end
-return answer({granted = granted, hand_overs = notes, has_memories = has_memories})
+return answer({
+  granted = granted, hand_overs = hand_overs_on(asked.targets),
+  has_memories = may_have_memories(asked.targets)})

@@ -19,7 +19,7 @@ for _, lease in ipairs(found) do
   local name = lease.target.prefix .. '\0' .. lease.target.file
   redis.call('ZREMRANGEBYLEX', hand_overs, '[' .. name .. '\0', '(' .. name .. '\1')
   if asked.note ~= '' then
-    local note = {target = lease.target, content = asked.note, author = asked.agent, at = now}
+    local note = {target = lease.target, content = asked.note, author = asked.agent, session = asked.session, at = now}
     redis.call('ZADD', hand_overs, 0, name .. '\0' .. cjson.encode(note))
     redis.call('PEXPIRE', hand_overs, KEPT_MS)
   end

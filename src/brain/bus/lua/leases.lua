@@ -61,15 +61,40 @@ local function overlapping(target)
   return found
 end
 
+local function hand_overs_on(targets)
+  local found = {}
+  for _, target in ipairs(targets) do
+    for _, member in ipairs(along(hand_overs, target.prefix, 20)) do
+      local note = cjson.decode(string.match(member, '^[^%z]*%z[^%z]*%z(.*)$'))
+      if overlap(target, note.target) then found[#found + 1] = note end
+    end
+  end
+  return found
+end
+
+-- False only if the project's list of tied paths and the global one are whole, and lack them all.
+local function may_have_memories(targets)
+  for _, tied in ipairs({KEYS[6], KEYS[7]}) do
+    if not redis.call('ZSCORE', tied, '') then return true end
+    for _, target in ipairs(targets) do
+      if #along(tied, target.prefix, 1) > 0 then return true end
+    end
+  end
+  return false
+end
+
 local function all_in_force()
   local found = {}
   for _, stored in ipairs(redis.call('HVALS', held)) do found[#found + 1] = in_force(stored) end
   return found
 end
 
--- A name is enough, unless another gateway that is still alive took the lease under it.
+-- A name is enough, unless another terminal, or another gateway that is still alive, took the
+-- lease under it.
 local function is_mine(lease)
-  return lease.agent == asked.agent and (lease.session == asked.session or not is_present(lease.session))
+  if lease.agent ~= asked.agent then return false end
+  if lease.session == asked.session then return true end
+  return not (lease.terminal and asked.terminal or is_present(lease.session))
 end
 
 -- Those waiting, first come first. A waiter that has missed its turn to ask again is dropped.
