@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from functools import partial
+from typing import Any
 from urllib.parse import unquote
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -13,9 +14,11 @@ from starlette.types import Message, Receive, Scope, Send
 
 from brain.bus import cancellations
 from brain.gateway import server
+from brain.gateway.call_meta import codex_session
 from brain.gateway.dispatch import Dispatcher
 from brain.gateway.http.auth import Door, caller_under, default_project
 from brain.gateway.http.waiting import unless_given_up
+from brain.gateway.leases import CONVERSATION
 from brain.gateway.replies import reply, tool_result
 from brain.gateway.staleness import mark_stale
 from brain.schemas.catalogue import AnyTool, tool_named
@@ -23,14 +26,15 @@ from brain.schemas.errors import BrainError
 from brain.schemas.fields import Json
 from brain.schemas.tool import Caller
 from brain.settings.model import Settings
+from brain.workspace.terminals import default_name
 
 
 class McpRoute:
     def __init__(self, dispatcher: Dispatcher, door: Door, settings: Settings) -> None:
         self._dispatcher, self._door, self._settings = dispatcher, door, settings
         self._redis = dispatcher.bus.redis
-        self._under_way: set[str] = set()
-        """The name of each call that has not been answered or cancelled."""
+        self._under_way: dict[object, set[str]] = {}
+        """Each call that has not been answered or cancelled, with the names that cancel it."""
         self.manager = StreamableHTTPSessionManager(
             server.build(self._call_tool),
             json_response=True,
@@ -47,9 +51,12 @@ class McpRoute:
         body = await request.body()
         if refused := _refusal_of_surrogates(body):
             return await refused(scope, receive, send)
-        if (cancelled := _cancelled_id(body)) is not None:
-            name = cancellations.name_of(self._caller(request), cancelled)
-            self._under_way.discard(name)
+        if cancelled := _cancellation(body):
+            caller = self._caller(request, cancelled.get("_meta"))
+            name = cancellations.name_of(caller, str(cancelled["requestId"]))
+            self._under_way = {
+                c: names for c, names in self._under_way.items() if name not in names
+            }
             await cancellations.cancel(self._redis, name)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
@@ -61,23 +68,28 @@ class McpRoute:
     async def _call_tool(self, context: server.Context, tool: AnyTool, arguments: Json) -> Json:
         assert context.request
         request: Request = context.request
-        asked, caller = tool.parse(arguments), self._caller(request)
-        key = cancellations.name_of(caller, str(context.request_id))
+        asked, caller = tool.parse(arguments), self._caller(request, context.meta)
+        key = object()
+        # A cancellation need not say which terminal it comes from.
+        names = {
+            cancellations.name_of(sender, str(context.request_id))
+            for sender in (caller, self._caller(request, None))
+        }
 
         async def abandoned() -> bool:
             return key not in self._under_way or await request.is_disconnected()
 
-        self._under_way.add(key)
+        self._under_way[key] = names
         try:
             call = partial(self._dispatcher.call, tool, asked, abandoned=abandoned)
             result = await unless_given_up(
-                call, asked, caller, http=request, redis=self._redis, names=[key]
+                call, asked, caller, http=request, redis=self._redis, names=[*names]
             )
             return mark_stale(result, None)
         finally:
-            self._under_way.discard(key)
+            self._under_way.pop(key, None)
 
-    def _caller(self, request: Request) -> Caller:
+    def _caller(self, request: Request, meta: Any) -> Caller:
         def given(name: str) -> str | None:
             header = request.headers.get(f"x-brain-{name}", "").encode("latin-1")
             return unquote(header.decode(errors="replace")) or request.query_params.get(name)
@@ -90,16 +102,20 @@ class McpRoute:
             "session": f"http-{given('session') or agent}"[:200],
             "language": given("language") or self._settings.language,
         }
+        if terminal := codex_session(meta):
+            # The session, and the name unless one is given, are those that its hooks use.
+            claimed["session"] = (CONVERSATION + terminal)[:200]
+            claimed["agent"] = given("agent") or default_name("codex", terminal)
         return caller_under(grant, claimed)
 
 
-def _cancelled_id(body: bytes) -> str | None:
-    """The call that this message cancels. The stateless SDK cannot tie the two together."""
+def _cancellation(body: bytes) -> Json | None:
+    """Its parameters, if this is one. The stateless SDK cannot tie it to its call."""
     if b"cancelled" in body:
         with suppress(ValueError, RecursionError):
             match json.loads(body):
-                case {"method": "notifications/cancelled", "params": {"requestId": asked}}:
-                    return str(asked)
+                case {"method": "notifications/cancelled", "params": {"requestId": _} as params}:
+                    return dict(params)
     return None
 
 
