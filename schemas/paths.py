@@ -6,9 +6,25 @@ import unicodedata
 
 FOLDER, FILE = "folder", "file"
 """What the caller's side saw at a path, where it does not give a hash of the content."""
+MOST_SUBMODULES = 50
+"""Of those whose own projects one call reads."""
 
 
 def tidy(path: str) -> str:
     """Forward slashes, composed accents, a capital drive letter, and no `.`, `..` or `//`."""
     slashed = re.sub(r"[\\/]+", "/", unicodedata.normalize("NFC", path.strip()))
     return posixpath.normpath(re.sub(r"^[a-z](?=:/)", lambda drive: drive[0].upper(), slashed))
+
+
+def in_superproject(name: str, folder: str) -> str:
+    """A submodule's name for a file, as its superproject has it. The submodule is in `folder`."""
+    return name if _is_absolute(name) else posixpath.normpath(f"{folder}/{name}")
+
+
+def in_submodule(name: str, folder: str) -> str:
+    """The other way round. A file outside the submodule starts with `..`."""
+    return name if _is_absolute(name) else posixpath.relpath(f"/{name}", f"/{folder}")
+
+
+def _is_absolute(name: str) -> bool:
+    return name.startswith("/") or name[1:3] == ":/"

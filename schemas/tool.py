@@ -10,6 +10,8 @@ from pydantic import Field, ValidationError
 from brain.schemas.errors import Forbidden, Invalid
 from brain.schemas.fields import FilePath, Json, Model, Name, Request, explain
 from brain.schemas.worktrees import Worktree
+from brain.schemas.fields import FilePath, Json, Maybe, Model, Name, Request, explain
+from brain.schemas.paths import MOST_SUBMODULES
 
 MAX_NESTING = 16
 ATTENDED = "s-"
@@ -120,6 +122,10 @@ class Caller(Model):
     """The tickets of automatic leases whose files have been committed: see `Worktree.tickets`."""
     attempt: Name | None = Field(default=None, exclude=True)
     """A gateway's id for a wait that it may have to undo: see `Leases.withdraw`."""
+    own_project: Maybe[Name] = None
+    """Where its session is attended, if the call's paths have taken it to another project."""
+    submodules: dict[Name, FilePath] = Field(default_factory=dict, max_length=MOST_SUBMODULES)
+    """The projects of submodules whose memories it reads too, each with its folder."""
     subagent: Name | None = None
     """The host's id for the subagent in which a hook fires. It acts for its parent agent."""
 

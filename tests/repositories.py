@@ -14,3 +14,15 @@ def new_repository(folder):
     git(folder, "init")
     git(folder, "commit", "--allow-empty", "-m", f"Start {folder}")
     return folder
+
+
+def add_submodule(parent, library, folder):
+    allowed = ("-c", "protocol.file.allow=always")
+    git(parent, *allowed, "submodule", "add", library, folder)
+    git(parent, "commit", "-m", f"Add {folder}")
+    check_out_submodules(parent)
+    return parent / folder
+
+
+def check_out_submodules(tree):
+    git(tree, "-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive")

@@ -66,13 +66,22 @@ def caller_under(grant: Grant | None, claimed: Json) -> Caller:
     if grant is None:
         return caller
     every_project = EVERY_PROJECT in grant.projects
-    if not every_project and caller.project not in grant.projects:
-        raise Forbidden(
-            f"This token is for {', '.join(grant.projects)}, not {caller.project}. "
-            "Set BRAIN_PROJECT, or ask for another token."
-        )
+    if not every_project:
+        caller = _within(grant.projects, caller)
     # So that no session id reaches what another token's session holds.
     own = hashlib.sha256(f"{grant.name}\0{caller.session}".encode()).hexdigest()[:12]
     settled = {"agent": grant.name, "token": grant.name, "alias": caller.agent, "role": grant.role}
     session = f"{caller.session.partition('-')[0][:8]}-{own}"
     return caller.model_copy(update=settled | {"every_project": every_project, "session": session})
+
+
+def _within(projects: list[str], caller: Caller) -> Caller:
+    """Refuses a call to any other project, and leaves out the submodules that are in one."""
+    for project in (caller.project, caller.own_project):
+        if project and project not in projects:
+            raise Forbidden(
+                f"This token is for {', '.join(projects)}, not {project}. "
+                "Set BRAIN_PROJECT, or ask for another token."
+            )
+    allowed = {name: folder for name, folder in caller.submodules.items() if name in projects}
+    return caller.model_copy(update={"submodules": allowed})

@@ -1,18 +1,92 @@
 """Puts a host's event to the gateway, with what only the caller's side can see."""
 
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from brain.hooks.connection import Connection
 from brain.hooks.hosts import HostEvent
+from brain.schemas.errors import BrainError
 from brain.workspace.files import Workspace
+
+Reaction = dict[str, Any]
+_Trees = dict[Workspace, list[str]]
+"""Work trees, each with the names of the event's files in it."""
+_MOST_PATHS = 5000
+_LEASABLE = re.compile("[^\0-\x1f\ud800-\udfff]{1,1024}")
+"""Nobody can hold any other name, and the gateway would refuse the whole event for it."""
 
 
 def ask(
     connection: Connection, workspace: Workspace, host: str, event: HostEvent, above: list[str]
-) -> dict[str, Any]:
-    """`above` names the processes that may be the host, the nearest first."""
-    paths = [workspace.name(path) for path in event.paths[:5000]]
+) -> Reaction:
+    """Asks once for each work tree that the event's files are in.
+
+    `above` names the processes that may be the host, the nearest first.
+    """
+    trees: _Trees = {}
+    foreign = []
+    for place in workspace.locate(event.paths[:_MOST_PATHS]):
+        if _LEASABLE.fullmatch(place.name):
+            trees.setdefault(place.workspace, []).append(place.name)
+            if connection.project(place.workspace) != connection.project(workspace):
+                foreign.append(workspace.name_in_memory(place))
+
+    def about(tree: Workspace, paths: list[str], kind: str = event.kind) -> Reaction:
+        own = connection.project(tree) == connection.project(workspace)
+        asked = event._replace(kind=kind, paths=paths)
+        return _ask_in(connection, tree, host, asked, above, watching=own)
+
+    if len(trees) > 1 and event.kind == "edit":
+        # A commit's check takes no lease and uses up no note, so a denied edit leaves no trace.
+        for reaction in _answers(trees, lambda tree, paths: about(tree, paths, "commit")):
+            if "deny" in reaction:
+                return reaction
+    reactions = []
+    for reaction in _answers(trees or {workspace: []}, about):
+        if "deny" in reaction:
+            return reaction
+        reactions.append(reaction)
+    if foreign and event.kind == "edit":
+        # The agent's own project may have notes on these files. Its leases do not cover them.
+        with suppress(BrainError):
+            at_home = event._replace(paths=foreign)
+            reactions.append(_ask_in(connection, workspace, host, at_home, above, leasing=False))
+    contexts = [reaction["context"] for reaction in reactions if "context" in reaction]
+    return reactions[0] | ({"context": "\n".join(contexts)} if contexts else {})
+
+
+def _answers(
+    trees: _Trees, ask_one: Callable[[Workspace, list[str]], Reaction]
+) -> Iterator[Reaction]:
+    """A project that refuses, as under a token that is not for it, does not stop the others."""
+    errors = []
+    for tree, paths in trees.items():
+        try:
+            yield ask_one(tree, paths)
+        except BrainError as error:
+            errors.append(error)
+    if len(errors) == len(trees):
+        raise errors[0]
+    for refusal in errors:
+        print(f"brain hook: {type(refusal).__name__}: {refusal}", file=sys.stderr)
+
+
+def _ask_in(
+    connection: Connection,
+    workspace: Workspace,
+    host: str,
+    event: HostEvent,
+    above: list[str],
+    *,
+    leasing: bool = True,
+    watching: bool = True,
+) -> Reaction:
+    """The event's paths are names in `workspace`."""
+    paths = event.paths
     arguments: dict[str, Any] = {
         "kind": event.kind,
         "hostSession": event.session,
@@ -22,9 +96,9 @@ def ask(
         "paths": paths,
         "text": event.text,
         "missedStart": event.missed_start,
-        "autoLease": connection.settings.get("auto_lease", False),
+        "autoLease": leasing and connection.settings.get("auto_lease", False),
     }
-    if event.kind == "edit":
+    if event.kind == "edit" and watching:
         from brain.hooks import watched
 
         arguments["configChanges"] = watched.copy(connection, workspace, paths)

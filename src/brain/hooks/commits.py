@@ -10,6 +10,7 @@ from brain.hooks.connection import Connection
 from brain.hooks.hosts import HostEvent
 from brain.workspace import processes
 from brain.workspace.files import Workspace
+from brain.workspace.project import repository_root
 
 
 def guard() -> int:
@@ -18,9 +19,11 @@ def guard() -> int:
     )
     terminal = os.environ.get("CODEX_SESSION_ID")  # Its terminals have one process in common.
     host, session = ("codex", terminal) if terminal else ("git", "git")
-    event = HostEvent("commit", session, paths=[*filter(None, os.fsdecode(staged).split("\0"))])
+    top = repository_root(Path.cwd())
+    paths = [f"{top}/{name}" for name in os.fsdecode(staged).split("\0") if name]
+    event = HostEvent("commit", session, paths=paths)
     above = [name for name, _ in processes.ancestors()]
-    reaction = ask(Connection(os.environ), Workspace(Path.cwd()), host, event, above)
+    reaction = ask(Connection(os.environ), Workspace(top), host, event, above)
     if "deny" not in reaction:
         return 0
     print(f"brain: {reaction['deny']} To commit anyway: git commit --no-verify", file=sys.stderr)

@@ -11,13 +11,15 @@ from brain.schemas.errors import BrainError
 from brain.settings import sources
 from brain.settings.home import Home
 from brain.workspace.files import Workspace
-from brain.workspace.project import project_of
 
 
 class Connection:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.home = Home.from_environment(environ)
         self.settings = sources.read(self.home, sources.OF_THE_CALLER, environ)
+
+    def project(self, workspace: Workspace) -> str:
+        return str(self.settings.get("project") or workspace.project)
 
     def call(
         self,
@@ -31,7 +33,7 @@ class Connection:
         # The name and session count only if the gateway finds none of this agent's own.
         suffix = hashlib.sha256(host_session.encode()).hexdigest()[:6]
         caller = {
-            "project": str(self.settings.get("project") or project_of(workspace.root)),
+            "project": self.project(workspace),
             "agent": str(self.settings.get("agent") or f"{host}-{suffix}"),
             "session": f"hook-{host_session}"[:200],
             "source": "hook",
@@ -39,6 +41,7 @@ class Connection:
             "utcOffsetMinutes": time.localtime().tm_gmtoff // 60,
             "foldsCase": workspace.folds_case,
             "branch": workspace.branch,
+            "submodules": {} if self.settings.get("project") else workspace.submodule_projects,
             "seen": seen,
             **(facts or {}),
         }

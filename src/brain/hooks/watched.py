@@ -20,7 +20,7 @@ def copy(connection: Connection, workspace: Workspace, names: list[str]) -> list
         patterns = [pattern.strip(" []\"'") for pattern in patterns.split(",")]
     lines = []
     for name in names:
-        path = workspace.root / name
+        path = workspace.file(name)
         watched = any(
             fnmatch(spelling, p) for p in patterns for spelling in (name, path.name, str(path))
         )

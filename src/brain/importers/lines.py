@@ -15,7 +15,7 @@ from brain.schemas.fields import Content, Json, Model, Name
 from brain.schemas.memory import Remember
 from brain.schemas.records import Text
 from brain.schemas.transfer import Clamped, MemoryLine
-from brain.workspace.files import Workspace
+from brain.workspace.files import Workspace, look_at
 
 _GRAPH_SOURCE = "mcp-memory"
 
@@ -108,8 +108,8 @@ def _remembered(place: str, given: Any, path: Path, workspace: Workspace) -> Ite
     if "tags" in line:
         line["tags"] = list(dict.fromkeys(request.tags))
     if "files" in line:
-        line["files"] = list(dict.fromkeys(map(workspace.name, request.files)))
-        line["file_hashes"] = workspace.look(line["files"], contents=True)
+        paths = {workspace.name_in_memory(at): at.path for at in workspace.locate(request.files)}
+        line["files"], line["file_hashes"] = list(paths), look_at(paths, contents=True)
     if request.topic:
         line["content"] = decision_text(request.topic, request.content)
     if request.topic and not request.supersedes:

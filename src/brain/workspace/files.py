@@ -1,40 +1,88 @@
-"""One name for each file, however it is spelled, and what is there."""
+"""One project and one name for each file, however it is spelled, and what is there."""
 
 import hashlib
 import os
 import re
 import stat
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from brain.schemas.paths import FILE, FOLDER, tidy
+from brain.schemas.paths import FILE, FOLDER, MOST_SUBMODULES, tidy
 from brain.workspace.branches import branch_in
-from brain.workspace.project import git_folder, own_git_folder, repository_root
+from brain.workspace.project import (
+    git_folder,
+    own_git_folder,
+    pinned_project,
+    project_of,
+    repository_root,
+)
+from brain.workspace.spellings import on_disk
+from brain.workspace.submodules import submodules_in, superproject_of
 
 _MAX_HASHED_BYTES = 10_000_000
 
 
+class Place(NamedTuple):
+    """Where a path belongs."""
+
+    workspace: "Workspace"
+    """The work tree that holds it. Outside any repository, the caller's own."""
+    name: str
+    """Its name in that work tree's project."""
+    path: str
+    """Absolute, with links followed."""
+
+
 class Workspace:
-    """The caller's checkout. Relative paths start from `base`: its top, unless given."""
+    """The work tree that holds a folder, or outside git the folder itself.
+
+    Relative paths start from `base`: the work tree's top, unless given.
+    """
 
     def __init__(self, folder: Path, *, base: Path | None = None) -> None:
-        self.root = repository_root(folder)
-        self._base, self._top = f"{base or self.root}/", f"{self.root}/".replace("//", "/")
+        self.top = repository_root(Path(on_disk(str(folder.absolute()))))
+        self.root, self._submodules = superproject_of(self.top)
+        """`root` gives the project and starts every name. In a submodule, it is above `top`."""
+        self._prefix = f"{self._submodules[-1].folder}/" if self._submodules else ""
+        self._base, self._top = base and base.absolute(), str(self.top)
 
-    def name(self, path: str) -> str:
-        """Relative to the repository, or absolute outside it, with links followed."""
-        tidied = tidy(os.path.expanduser(path))  # noqa: PTH111
-        if tidied[1:3] == ":/":
-            return tidied
-        # Plain strings: pathlib shows in the time that a lease takes.
-        real = os.path.realpath(tidied if tidied.startswith("/") else self._base + tidied)
-        return tidy(f"{real}/".removeprefix(self._top) or ".")
+    @cached_property
+    def project(self) -> str:
+        """As it is without BRAIN_PROJECT."""
+        return project_of(self.root)
+
+    @cached_property
+    def submodule_projects(self) -> dict[str, str]:
+        """The projects of submodules whose memories count here, each with its folder.
+
+        They are those around this work tree, and any other in which brain has been used.
+        """
+        around = {project_of(inner.top): inner.folder for inner in self._submodules}
+        others = {pinned_project(inner.top): inner.folder for inner in submodules_in(self.root)}
+        found = [pair for pair in (around | others | around).items() if pair[0]]
+        return dict([pair for pair in found if pair[0] != self.project][:MOST_SUBMODULES])
+
+    @property
+    def in_submodule(self) -> bool:
+        return bool(self._submodules)
+
+    @property
+    def in_git(self) -> bool:
+        return os.path.lexists(f"{self._top}/.git")
+
+    @cached_property
+    def _head_folder(self) -> Path:
+        """A submodule goes by its superproject's branch, unless it is a worktree of its own."""
+        own = own_git_folder(self.top)
+        return own if (own / "commondir").is_file() else own_git_folder(self.root)
 
     @property
     def branch(self) -> str | None:
         """As it is now, for people to read: see `branch_in`."""
-        return branch_in(own_git_folder(self.root))
+        return branch_in(self._head_folder)
 
     @property
     def folds_case(self) -> bool:
@@ -44,15 +92,94 @@ class Workspace:
             return self.root.name != self.root.name.swapcase() and _is_same(self.root)
         return bool(re.search(rb"(?im)^\s*ignorecase\s*=\s*true", config.read_bytes()))
 
+    def locate(self, paths: Iterable[str]) -> list[Place]:
+        """Each path in the work tree that holds it, which need not be this one."""
+        holders, places = {self._top: self}, []
+        for real in map(self._real, paths):
+            holder = self._holder(real, holders) if real.startswith("/") else self
+            places.append(Place(holder, holder._name(real), real))
+        return places
+
+    def name(self, path: str) -> str:
+        """Relative to the root, or absolute outside it, whichever work tree holds it."""
+        return self._name(self._real(path))
+
+    def name_in_memory(self, place: Place, *, project_is_set: bool = False) -> str:
+        """What this project's memories call a file. Its own name would mislead in another's."""
+        same = project_is_set or place.workspace is self or place.workspace.project == self.project
+        return place.name if same else self._name(place.path)
+
+    def file(self, name: str) -> Path:
+        """Where a name leads in this work tree."""
+        return Path(self._file(name))
+
     def look(self, names: Iterable[str], *, contents: bool) -> dict[str, str]:
         """What is at each name that exists: a folder, or a file and perhaps its content's hash."""
-        seen = {}
-        for name in names:
-            for spelling in dict.fromkeys((name, unicodedata.normalize("NFD", name))):
-                if found := _look(self.root / spelling, contents):
-                    seen[name] = found
-                    break
-        return seen
+        return look_at({name: self._file(name) for name in names}, contents=contents)
+
+    def repositories_inside(self) -> list[Path]:
+        """Outside git, the work trees directly in the folder."""
+        return [] if self.in_git else repositories_in(self.top)
+
+    # These use plain strings: pathlib shows in the time that a lease takes.
+
+    def _real(self, path: str) -> str:
+        tidied = tidy(os.path.expanduser(path))  # noqa: PTH111
+        if tidied[1:3] == ":/":
+            return tidied
+        if not tidied.startswith("/"):
+            shown = not self._base and self._is_a_name(tidied)
+            tidied = self._file(tidied) if shown else f"{self._base or self._top}/{tidied}"
+        return os.path.realpath(on_disk(tidied))
+
+    def _is_a_name(self, path: str) -> bool:
+        """Whether a relative path in a submodule has the prefix, as the names in replies do."""
+        if not (self._prefix and f"{path}/".startswith(self._prefix)):
+            return False
+        # The submodule `core` may hold a folder `core` of its own.
+        if os.path.lexists(on_disk(f"{self._top}/{path}")):
+            return False
+        has_namesake = os.path.lexists(on_disk(f"{self._top}/{self._prefix}"))
+        return not has_namesake or os.path.lexists(self._file(path))
+
+    def _holder(self, path: str, known: dict[str, "Workspace"]) -> "Workspace":
+        """`known` has the answer for each folder that has been climbed through."""
+        climbed = []
+        while path and path not in known:
+            if os.path.lexists(f"{path}/.git"):
+                known[path] = Workspace(Path(path))
+            else:
+                climbed.append(path)
+                path = path.rpartition("/")[0]
+        holder = known.get(path, self)
+        known.update(dict.fromkeys(climbed, holder))
+        return holder
+
+    def _name(self, real: str) -> str:
+        path = unicodedata.normalize("NFC", f"{real}/")
+        for top, prefix in ((self._top, self._prefix), (str(self.root), "")):
+            start = unicodedata.normalize("NFC", f"{top.rstrip('/')}/")
+            if path.startswith(start):
+                return tidy(prefix + path.removeprefix(start) or ".")
+        return tidy(path)
+
+    def _file(self, name: str) -> str:
+        if f"{name}/".startswith(self._prefix) and not name.startswith("/"):
+            return on_disk(f"{self._top}/{name[len(self._prefix) :]}")
+        return on_disk(os.path.join(self.root, name))  # noqa: PTH118
+
+
+def look_at(paths: Mapping[str, str], *, contents: bool) -> dict[str, str]:
+    """`Workspace.look`, for names that are each given with an absolute path."""
+    return {name: found for name, path in paths.items() if (found := _look(Path(path), contents))}
+
+
+def repositories_in(folder: Path) -> list[Path]:
+    """The work trees directly in a folder."""
+    try:
+        return sorted(inner for inner in folder.iterdir() if os.path.lexists(inner / ".git"))
+    except OSError:
+        return []
 
 
 def _is_same(folder: Path) -> bool:

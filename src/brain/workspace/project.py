@@ -7,12 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 
 _PIN = "brain-project"
+_OF_ONE_REPOSITORY = (
+    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_SHALLOW_FILE"),
+)
 
 
 def repository_root(folder: Path) -> Path:
     """The top of the work tree that holds `folder`, or `folder` itself outside git."""
     folder = folder.resolve()
-    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), folder)
+    return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), folder)
 
 
 def project_of(root: Path) -> str:
@@ -30,6 +34,17 @@ def project_of(root: Path) -> str:
     with suppress(OSError):  # A read-only checkout derives it each time.
         (common / _PIN).write_text(f"{project}\n", encoding="utf-8")
     return project
+
+
+def pinned_project(root: Path) -> str:
+    """The id of the repository at `root`, or nothing if it has never been asked for."""
+    common = git_folder(root)
+    return _pinned(common) if common else ""
+
+
+def without_repository() -> dict[str, str]:
+    """The environment, less what git sets for its hooks to tie them to one repository."""
+    return {name: value for name, value in os.environ.items() if name not in _OF_ONE_REPOSITORY}
 
 
 def own_git_folder(root: Path) -> Path:
@@ -74,7 +89,13 @@ def ask_git(common: Path, *arguments: str) -> str:
 
     try:
         command = ["git", f"--git-dir={common}", *arguments]
-        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
+        done = subprocess.run(
+            command,
+            capture_output=True,
+            stdin=subprocess.DEVNULL,
+            check=False,
+            env=without_repository(),
+        )
     except FileNotFoundError:
         return ""
     return os.fsdecode(done.stdout).strip() if done.returncode == 0 else ""
