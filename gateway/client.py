@@ -52,6 +52,7 @@ class Client:
     ) -> None:
         """`ready` is awaited before each call, to hold it back while the stack is starting."""
         self._workspace, self._ready, self._backend = workspace, ready, _backend(settings)
+        self._project_is_set = bool(settings.project)
         self._suffix, self._named = secrets.token_hex(3), settings.agent is not None
         agent = settings.agent or f"agent-{self._suffix}"
         self.caller = Caller(
@@ -126,4 +127,5 @@ class Client:
             await self._report(self._agents.present())
         offset = time.localtime().tm_gmtoff // 60
         caller = agent.caller.model_copy(update={"utc_offset_minutes": offset})
-        return await send_from(self._workspace, self._backend.call, tool, request, caller)
+        send, is_set = self._backend.call, self._project_is_set
+        return await send_from(self._workspace, send, tool, request, caller, project_is_set=is_set)

@@ -76,7 +76,9 @@ class LockTools:
             token=outcome.lease.token,
         )
         try:
-            notes += await self.notes(caller, paths) if outcome.has_memories else []
+            notes += (
+                await self.notes(caller, paths) if outcome.has_memories or caller.submodules else []
+            )
         except BrainError as error:
             reply.degraded, reply.message = True, f"Granted, but without its memories. {error}"
         reply.notes = notes

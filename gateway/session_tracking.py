@@ -4,9 +4,8 @@ import asyncio
 from collections import OrderedDict
 from typing import Any, TypeVar
 
-from brain.bus import presence
+from brain.bus import leased_in, presence
 from brain.bus.client import Bus, new_call
-from brain.bus.leases import Leases
 from brain.schemas.continuity import END_SESSION, Done, EndSession
 from brain.schemas.errors import BrainError, Overloaded
 from brain.schemas.team import Attend, Teammate
@@ -41,7 +40,7 @@ class SessionTracker:
         return Done()
 
     async def leave(self, caller: Caller, _: Nothing) -> Done:
-        await Leases(self._redis, caller.project).leave(caller.session, fixed_too=False)
+        await leased_in.leave(self._redis, caller.session, caller.project, fixed_too=False)
         await presence.leave(self._redis, caller.session)
         await self._bus.enqueue(END_SESSION, new_call(EndSession(), caller), 600)
         return Done()

@@ -8,10 +8,9 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import Field, ValidationError
 
 from brain.schemas.errors import Forbidden, Invalid
-from brain.schemas.fields import FilePath, Json, Model, Name, Request, explain
-from brain.schemas.worktrees import Worktree
 from brain.schemas.fields import FilePath, Json, Maybe, Model, Name, Request, explain
 from brain.schemas.paths import MOST_SUBMODULES
+from brain.schemas.worktrees import Worktree
 
 MAX_NESTING = 16
 ATTENDED = "s-"

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from brain.bus import presence
+from brain.bus import leased_in, presence
 from brain.gateway.events._hook_call import HookCall
 from brain.gateway.events._saving import recap, save_snapshot
 from brain.schemas.continuity import END_SESSION, EndSession
@@ -12,7 +12,7 @@ from brain.schemas.team import Reaction
 
 async def react(call: HookCall) -> Reaction:
     for session in call.own_sessions:
-        await call.leases.leave(session, fixed_too=True)
+        await leased_in.leave(call.bus.redis, session, call.caller.project, fixed_too=True)
     last_work = await recap(call)
     await call.conversation.end()
     await save_snapshot(call, buffer=f"The session ended. {last_work}" if last_work else "")

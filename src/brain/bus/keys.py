@@ -16,6 +16,7 @@ TOTALS = "brain:totals"
 
 # Followed by a session's id.
 PRESENT = "brain:present:"
+LEASED_IN = "brain:leased-in:"
 MISSING = "brain:missing:"
 ACTIVE = "brain:active:"
 NOTICES = "brain:notices:"

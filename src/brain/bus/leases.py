@@ -68,7 +68,7 @@ class Leases:
     """One project's."""
 
     def __init__(self, redis: Redis, project: str) -> None:
-        self._redis = redis
+        self._redis, self._project = redis, project
         self._keys = [*keys.leases(project), keys.LAST_TOKEN, keys.tied(project), keys.tied(GLOBAL)]
 
     async def _run(
@@ -103,6 +103,7 @@ class Leases:
         deadline, waiter = time.monotonic() + wait_ms / 1000, attempt or new_attempt()
         terms = {"id": waiter, "ttl_ms": ttl_ms or 0, "idle_ms": IDLE_MS, "reason": reason}
         terms |= {"present_ms": PRESENT_MS, "tickets": tickets or {}}
+        terms |= {"project": self._project, "leased_in": keys.LEASED_IN + holder.session}
         try:
             while True:
                 left_ms = max(0, round((deadline - time.monotonic()) * 1000))

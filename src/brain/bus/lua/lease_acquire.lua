@@ -87,6 +87,8 @@ for i, target in ipairs(asked.targets) do
 end
 redis.call('PEXPIRE', held, KEPT_MS)
 redis.call('PEXPIRE', index, KEPT_MS)
+redis.call('SADD', asked.leased_in, asked.project)
+redis.call('PEXPIRE', asked.leased_in, KEPT_MS)
 if place then
   redis.call('HDEL', waiters, asked.id)
   wake(asked.targets)
