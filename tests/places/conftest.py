@@ -24,7 +24,8 @@ def desk(tmp_path_factory):
     git(shop / "libs/money", "worktree", "add", "-b", "rounding", desk / "rounding")
     git(desk, "clone", "--bare", shop, "shop.git")
     git(desk / "shop.git", "worktree", "add", "-b", "of-bare", "../of-bare")
-    (shop / "src").mkdir()
+    for hollow in (desk, shop / "src"):
+        (hollow / ".git").mkdir(parents=True)
     (desk / "shortcut").symlink_to("shop/src")
     (shop / "to-blog").symlink_to("../blog")
     return desk

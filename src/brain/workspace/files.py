@@ -14,6 +14,7 @@ from brain.schemas.paths import FILE, FOLDER, MOST_SUBMODULES, tidy
 from brain.workspace.branches import branch_in
 from brain.workspace.project import (
     git_folder,
+    is_work_tree,
     own_git_folder,
     pinned_project,
     project_of,
@@ -71,7 +72,7 @@ class Workspace:
 
     @property
     def in_git(self) -> bool:
-        return os.path.lexists(f"{self._top}/.git")
+        return is_work_tree(self._top)
 
     @cached_property
     def _head_folder(self) -> Path:
@@ -146,7 +147,7 @@ class Workspace:
         """`known` has the answer for each folder that has been climbed through."""
         climbed = []
         while path and path not in known:
-            if os.path.lexists(f"{path}/.git"):
+            if is_work_tree(path):
                 known[path] = Workspace(Path(path))
             else:
                 climbed.append(path)
@@ -177,7 +178,7 @@ def look_at(paths: Mapping[str, str], *, contents: bool) -> dict[str, str]:
 def repositories_in(folder: Path) -> list[Path]:
     """The work trees directly in a folder."""
     try:
-        return sorted(inner for inner in folder.iterdir() if os.path.lexists(inner / ".git"))
+        return sorted(filter(is_work_tree, folder.iterdir()))
     except OSError:
         return []
 

@@ -13,10 +13,16 @@ _OF_ONE_REPOSITORY = (
 )
 
 
+def is_work_tree(top: Path | str) -> bool:
+    """An empty `.git` folder, such as Codex's sandbox leaves behind, makes none."""
+    entry = f"{top}/.git"
+    return os.path.lexists(entry) and (os.path.isfile(entry) or os.path.lexists(f"{entry}/HEAD"))  # noqa: PTH113
+
+
 def repository_root(folder: Path) -> Path:
     """The top of the work tree that holds `folder`, or `folder` itself outside git."""
     folder = folder.resolve()
-    return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), folder)
+    return next((top for top in (folder, *folder.parents) if is_work_tree(top)), folder)
 
 
 def project_of(root: Path) -> str:
@@ -26,10 +32,10 @@ def project_of(root: Path) -> str:
     rewritten history never parts a checkout from its memories.
     """
     common = git_folder(root)
-    if common is None:
-        return f"dir-{_digest(str(root))}"
-    if pinned := _pinned(common):
+    if common and (pinned := _pinned(common)):
         return pinned
+    if common is None or not is_work_tree(root):
+        return f"dir-{_digest(str(root))}"
     project = _derive(common)
     with suppress(OSError):  # A read-only checkout derives it each time.
         (common / _PIN).write_text(f"{project}\n", encoding="utf-8")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from brain.workspace.project import git_folder, own_git_folder
+from brain.workspace.project import git_folder, is_work_tree, own_git_folder
 
 _DEEPEST = 8
 
@@ -24,7 +24,7 @@ def superproject_of(top: Path, depth: int = _DEEPEST) -> tuple[Path, list[Submod
     A linked worktree of a submodule stands where the submodule does.
     """
     for tree in _with_main_tree(top) if depth else ():
-        around = next((up for up in tree.parents if os.path.lexists(f"{up}/.git")), None)
+        around = next(filter(is_work_tree, tree.parents), None)
         if around and _is_submodule(tree, around):
             root, outer = superproject_of(around, depth - 1)
             steps = [*(step.folder for step in outer[-1:]), _name(tree, around)]
@@ -36,7 +36,7 @@ def submodules_in(top: Path, depth: int = _DEEPEST) -> Iterator[Submodule]:
     """Those that are checked out, nested ones too."""
     for listed in _values(top / ".gitmodules", "path") if depth else ():
         inner = Path(os.path.normpath(top / listed))
-        if top in inner.parents and os.path.lexists(inner / ".git"):
+        if top in inner.parents and is_work_tree(inner):
             yield Submodule(inner, folder := _name(inner, top))
             for nested in submodules_in(inner, depth - 1):
                 yield nested._replace(folder=f"{folder}/{nested.folder}")
