@@ -12,7 +12,7 @@ from brain.gateway.events import Events
 from brain.gateway.leases import LockTools
 from brain.gateway.operations import Operations
 from brain.gateway.scrubbing import scrub_without_stalling
-from brain.gateway.session_tracking import SessionTracker
+from brain.gateway.session_tracking import Abandoned, SessionTracker, Waiting
 from brain.schemas import health, leases, operations, team
 from brain.schemas.catalogue import TOOLS, AnyTool
 from brain.schemas.errors import BrainError, Forbidden, Unavailable
@@ -22,11 +22,11 @@ from brain.schemas.tool import Caller, Effect, In, Out, Tool
 from brain.settings.model import Settings
 
 Handler = Callable[[Caller, Any], Awaitable[Model]]
-Abandoned = Callable[[], Awaitable[bool]]
-"""Says whether the caller has stopped waiting, so that the reply will reach nobody."""
 
 _ECHO = "That text is brain's own injection, which is stored already. Nothing was changed."
 _UNCOUNTED = {"attend", "leave", "overview", "status", "board"}
+_NOT_WORK = {"task_status", "task_update", "healthcheck"}
+"""These renew no claim: watching a task, or updating another, is not working on it."""
 
 
 def _answers(
@@ -42,6 +42,7 @@ class Dispatcher:
         self._meter = metrics.Meter(bus.redis)
         self._sessions = SessionTracker(bus, settings.max_calls_per_s)
         locks, operating = LockTools(bus), Operations(bus)
+        self._events = Events(bus, locks, settings, self._sessions)
         self.handlers = dict(
             [
                 _answers(leases.LOCK_ACQUIRE, locks.acquire),
@@ -55,11 +56,12 @@ class Dispatcher:
                 _answers(operations.RETRY, operating.retry),
                 _answers(team.ATTEND, self._sessions.attend),
                 _answers(team.LEAVE, self._sessions.leave),
-                _answers(team.HOOK, Events(bus, locks, settings).react),
+                _answers(team.HOOK, self._events.react),
             ]
         )
 
     async def close(self) -> None:
+        await self._sessions.close()
         await self._meter.close()
         await self.bus.close()
 
@@ -84,19 +86,21 @@ class Dispatcher:
         self, tool: AnyTool, request: Request, caller: Caller, abandoned: Abandoned | None
     ) -> Json:
         scrubbed, notices = await scrub_without_stalling(tool, request)
-        waiting: list[str] = []
+        waiting = Waiting()
         if tool.name in TOOLS or (caller.token and tool.queue):
             with suppress(Unavailable):  # The call itself rides out a restart, or names the fault.
-                await self._sessions.touch(caller, waiting, leasing=tool is leases.LOCK_ACQUIRE)
+                await self._sessions.count_call(caller, waiting, works=tool.name not in _NOT_WORK)
         try:
-            result = await self._run(tool, scrubbed, caller)
+            if isinstance(scrubbed, team.Event):
+                result = (await self._events.react(caller, scrubbed, abandoned)).to_json()
+            else:
+                result = await self._run(tool, scrubbed, caller)
         except BrainError as error:
             error.notices = notices  # The session's own notices wait for a call that succeeds.
             raise
         # Only an agent's own tools carry its notices: the others' replies are not shown to it.
-        has_notices = tool.name in TOOLS and self._sessions.has_notices(caller, waiting)
-        if has_notices and not (abandoned and await abandoned()):
-            notices = [*notices, *await self._sessions.take_notices(caller, waiting)]
+        if tool.name in TOOLS:
+            notices = [*notices, *await self._sessions.deliver(caller, waiting, result, abandoned)]
         return result | {"notices": notices} if notices else result
 
     async def _run(self, tool: AnyTool, scrubbed: Request | None, caller: Caller) -> Json:

@@ -28,7 +28,7 @@ def _is_idle(request: Request) -> bool:
         case RecordOutcome():  # A success that only the block vouched for would raise confidence.
             return not (request.summary or request.steps or request.capsule_id)
         case TaskUpdate(task_id=None):
-            return not request.title
+            return not (request.title or request.claim_next)
     return not any(getattr(request, name) for name in request.model_fields_set - {"task_id"})
 
 

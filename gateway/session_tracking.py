@@ -1,19 +1,42 @@
 """Keeps track of sessions: that they are alive and active, and what they have to be told."""
 
 import asyncio
+import time
 from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
-from brain.bus import leased_in, presence
+from brain.bus import keys, leased_in, presence
 from brain.bus.client import Bus, new_call
+from brain.gateway.mailbox import Mailbox
 from brain.schemas.continuity import END_SESSION, Done, EndSession
 from brain.schemas.errors import BrainError, Overloaded
+from brain.schemas.tasks import RESUME_CLAIMS
 from brain.schemas.team import Attend, Teammate
-from brain.schemas.tool import Caller, Nothing
+from brain.schemas.tool import ATTENDED, Caller, Nothing
 
 _WIPED = "Redis was reset, which ended all leases. Acquire yours again before you edit."
 _MAX_REMEMBERED = 10_000
+_NEW_S = 1.5
+"""A session this young cannot have been taken for dead."""
+_REPLY_CHARS = 7000
+"""Mail fills a reply up to here, since some hosts cut one at 8,000 characters."""
 _T = TypeVar("_T")
+
+Abandoned = Callable[[], Awaitable[bool]]
+"""Says whether the caller has stopped waiting, so that the reply will reach nobody."""
+
+
+@dataclass
+class Waiting:
+    """What was waiting for a caller when its call began."""
+
+    lease_notices: dict[str, list[str]] = field(default_factory=dict)
+    """By session. Like the leases themselves, these are in Redis and need no worker."""
+    has_mail: bool | None = False
+    """None if Redis does not know."""
 
 
 class SessionTracker:
@@ -24,8 +47,10 @@ class SessionTracker:
         """Sessions that took a lease here, and Redis's epoch then. A new epoch means a wipe."""
         self._undelivered: OrderedDict[str, list[str]] = OrderedDict()
         """By session, the notices that are not in Redis and have not been in a reply yet."""
-        self._empty_handed: str | None = None
-        """The last session that was seen to hold no lease. Its calls can skip a round trip."""
+        self._mailbox = Mailbox(bus)
+
+    async def close(self) -> None:
+        await self._mailbox.close()
 
     async def attend(self, caller: Caller, request: Attend) -> Done:
         teammate = Teammate(
@@ -35,9 +60,24 @@ class SessionTracker:
             token=caller.token,
             **dict(request),
         )
-        holds = await presence.attend(self._redis, teammate)
-        self._empty_handed = None if holds else caller.session
+        if await presence.report(self._redis, teammate):  # It is new, or it is back.
+            if abs(time.time() - request.since / 1000) > _NEW_S:
+                await self._bus.enqueue(RESUME_CLAIMS, new_call(Nothing(), caller), 600)
+            if caller.session in self._holders:
+                await self._tell_of_wipe(caller.session)
         return Done()
+
+    async def _tell_of_wipe(self, session: str) -> None:
+        """Through Redis, where the agent's hooks find it as well as its calls."""
+        if self._lost_to_wipe(session, await self._redis.command("GET", keys.EPOCH)):
+            try:
+                await presence.tell(self._redis, session, _WIPED)
+            except BrainError:
+                self._hold(session, [_WIPED])
+
+    def _lost_to_wipe(self, session: str, epoch: bytes | None) -> bool:
+        """True once for each wipe."""
+        return self._holders.get(session, epoch) != epoch and self._holders.pop(session) is not None
 
     async def leave(self, caller: Caller, _: Nothing) -> Done:
         await leased_in.leave(self._redis, caller.session, caller.project, fixed_too=False)
@@ -45,33 +85,76 @@ class SessionTracker:
         await self._bus.enqueue(END_SESSION, new_call(EndSession(), caller), 600)
         return Done()
 
-    async def touch(self, caller: Caller, notices: list[str], *, leasing: bool) -> None:
-        """Count a call. By the time it has been answered, `notices` has those waiting in Redis.
+    async def touch(self, caller: Caller, notices: list[str], *, leasing: bool = False) -> None:
+        """`count_call`, for a caller that wants only the lease notices."""
+        await self.count_call(caller, Waiting({caller.session: notices}), works=True)
 
-        They stay there until `take_notices`, so a call that fails loses none.
+    async def count_call(self, caller: Caller, waiting: Waiting, *, works: bool) -> None:
+        """By the time the call has been answered, `waiting` has what waits for its caller.
+
+        That stays where it is until `deliver`, so a call that fails loses nothing.
         """
-        session = caller.session
         command = presence.touching(
-            session, token=caller.token, rate=self._max_calls_per_s, collects=False
+            caller.session,
+            token=caller.token,
+            rate=self._max_calls_per_s,
+            collects=False,
+            caller=caller,
+            works=works,
+            listed=caller.source == "mcp" and not caller.session.startswith(ATTENDED),
         )
-
-        def receive(reply: list[Any]) -> None:
-            touched = presence.Touched.of(reply)
-            if touched.over_rate:
-                raise Overloaded(
-                    f"This token is over its limit of {self._max_calls_per_s} calls a second. "
-                    "Nothing was changed; try again in a second."
-                )
-            notices.extend(touched.notices)
-            if self._holders.get(session, touched.epoch) != touched.epoch:
-                del self._holders[session]
-                self._hold(session, [_WIPED])
-            self._epoch = touched.epoch
-
+        receive = partial(self._receive, waiting, caller.session)
         if caller.token:  # Its rate has to be known before the call is made.
             receive(await self._redis.command(*command))
-        elif leasing or session != self._empty_handed or session in self._holders:
+        else:
             self._redis.send_with_next(command, receive)
+
+    async def count_hook(self, caller: Caller, sessions: set[str], *, listed: bool) -> Waiting:
+        """The same for a hook, which counts for each of its agent's sessions."""
+        waiting = Waiting()
+        touching = partial(presence.touching, collects=False, caller=caller, works=True)
+        replies = await self._redis.pipeline(*(touching(s, listed=listed) for s in sessions))
+        for session, reply in zip(sessions, replies, strict=True):
+            self._receive(waiting, session, reply)
+        return waiting
+
+    def _receive(self, waiting: Waiting, session: str, reply: list[Any]) -> None:
+        touched = presence.Touched.of(reply)
+        if touched.over_rate:
+            raise Overloaded(
+                f"This token is over its limit of {self._max_calls_per_s} calls a second. "
+                "Nothing was changed; try again in a second."
+            )
+        waiting.lease_notices.setdefault(session, []).extend(touched.notices)
+        waiting.has_mail = touched.has_mail
+        if self._lost_to_wipe(session, touched.epoch):
+            self._hold(session, [_WIPED])
+        self._epoch = touched.epoch
+
+    async def deliver(
+        self, caller: Caller, waiting: Waiting, reply: object, abandoned: Abandoned | None
+    ) -> list[str]:
+        """Everything to tell the caller, in a `reply` that is sent as soon as this returns."""
+        sessions = {caller.session: [], **waiting.lease_notices}
+        due = [s for s, seen in sessions.items() if seen or s in self._undelivered]
+        notices: list[str] = []
+
+        async def take_lease_notices() -> bool:
+            if abandoned and await abandoned():
+                return False
+            for session in due:
+                if seen := sessions[session]:
+                    await asyncio.shield(self._collect(session, seen))
+            notices.extend(n for session in due for n in self._undelivered.pop(session, []))
+            return True
+
+        if waiting.has_mail is not False:
+            room, flagged = _REPLY_CHARS - len(str(reply)), bool(waiting.has_mail)
+            mail = await self._mailbox.deliver(caller, room, take_lease_notices, flagged=flagged)
+            notices += mail
+        elif due:
+            await take_lease_notices()
+        return notices
 
     def has_notices(self, caller: Caller, seen: list[str]) -> bool:
         """`seen` is what `touch` found."""

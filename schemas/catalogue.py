@@ -11,6 +11,7 @@ from brain.schemas import (
     judgement,
     leases,
     memory,
+    messages,
     operations,
     search,
     tasks,
@@ -42,6 +43,7 @@ GROUPS: dict[str, list[AnyTool]] = {
         continuity.GET_LATEST_SNAPSHOT,
         tasks.TASK_STATUS,
         tasks.TASK_UPDATE,
+        messages.MESSAGE,
         continuity.CLEANUP,
     ],
     "Judgement": [judgement.CONFIDENCE_CHECK, judgement.PLAN, judgement.RECORD_OUTCOME],
@@ -82,7 +84,11 @@ PRIVATE: list[AnyTool] = [
     health.PING,
     health.PROBE_STORE,
     leases.FILE_NOTES,
+    messages.TAKE_MAIL,
+    messages.SETTLE_MAIL,
+    messages.NOTE_SHOWN,
     operations.RETRY_PASSAGES,
+    tasks.RESUME_CLAIMS,
 ]
 """What only gateways and workers ask of workers."""
 

@@ -43,8 +43,8 @@ class Injection(Model):
 
 INJECT = Tool(
     "inject",
-    "Learn where the team stands: the user's preferences, work in progress, decisions, leases and "
-    "memories for your task. Call it at session start unless a hook has; later, search.",
+    "Get the user's preferences, work in progress, decisions, leases and memories for your task. "
+    "Call it at session start unless a hook has; later, search.",
     Inject,
     Injection,
     Queue.RECALL,
@@ -78,8 +78,8 @@ class SnapshotSaved(Model):
 
 SAVE_SNAPSHOT = Tool(
     "save_snapshot",
-    "Save your working state for whoever comes next, or a checkpoint before a risky step. Parts "
-    "you give replace your earlier ones; others stay. Lasting facts go to remember.",
+    "Save your working state for whoever comes next, or a checkpoint before a risky step. Only "
+    "the parts you give change. Lasting facts go to remember.",
     SaveSnapshot,
     SnapshotSaved,
     Queue.SESSION,
@@ -124,8 +124,7 @@ class Snapshot(SessionView):
 
 GET_LATEST_SNAPSHOT = Tool(
     "get_latest_snapshot",
-    "Read the latest snapshot, other agents' too, open checkpoints and the working buffer. "
-    "Use it for what inject left out.",
+    "Read snapshots, open checkpoints and the working buffer. Use it for what inject left out.",
     Nothing,
     Snapshot,
     Queue.RECALL,

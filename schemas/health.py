@@ -24,8 +24,8 @@ class Health(Model):
 
 HEALTHCHECK = Tool(
     "healthcheck",
-    "Probe the servers, workers and model, and say what to do about each fault. "
-    "Use it after an error or a degraded search, not routinely.",
+    "Probe brain and say how to mend each fault. Use it after an error or a degraded search, not "
+    "routinely.",
     Nothing,
     Health,
     None,

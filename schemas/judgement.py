@@ -107,9 +107,8 @@ class Plan(Model):
 
 PLAN = Tool(
     "plan",
-    "Before risky or multi-step work: get an action, a step budget, and the team's lessons, "
-    "capsules, decisions, file notes and leases that bear on it. "
-    "Saves a checkpoint if it needs verifying. Not for trivial edits.",
+    "Before risky or multi-step work: get an action, a budget, and the lessons, decisions, notes "
+    "and leases that bear on it. May save a checkpoint. Not for trivial edits.",
     PlanTask,
     Plan,
     Queue.SESSION,

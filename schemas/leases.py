@@ -78,8 +78,8 @@ class Acquired(Model):
 
 LOCK_ACQUIRE = Tool(
     "lock_acquire",
-    "Lease paths before you edit them, so that no teammate does at the same time, and get the "
-    "team's notes on them. Repeat it to renew. Not needed for reading.",
+    "Lease paths before you edit them, to keep teammates off, and get the team's notes on them. "
+    "Repeat to renew. Not for reading.",
     Acquire,
     Acquired,
     None,

@@ -103,9 +103,8 @@ class Remembered(Model):
 
 REMEMBER = Tool(
     "remember",
-    "Store a fact, lesson or preference for every agent on the team. To correct a memory, pass "
-    "its id as supersedes; check `related` in the result for ones this contradicts. "
-    "Not for secrets or for what the code already says.",
+    "Store a fact, lesson or preference for the team. Check `related` in the result for ones it "
+    "contradicts, and supersede those. Not for secrets or what the code says.",
     Remember,
     Remembered,
     Queue.SESSION,
@@ -153,8 +152,8 @@ class Whole(Model):
 
 GET = Tool(
     "get",
-    "Read one memory whole, with the history of what it replaced or was replaced by. "
-    "Use it when a hit is truncated; without an id, search.",
+    "Read one memory whole, with its history. Use it when a hit is truncated; without an id, "
+    "search.",
     ById,
     Whole,
     Queue.RECALL,
@@ -303,8 +302,7 @@ class Stats(Model):
 
 MEMORY_STATS = Tool(
     "memory_stats",
-    "Count this project's live memories, and those not yet searchable by meaning. "
-    "For faults, use healthcheck.",
+    "Count the project's memories. For faults, use healthcheck.",
     Nothing,
     Stats,
     Queue.RECALL,

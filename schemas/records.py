@@ -9,7 +9,8 @@ from pydantic import AfterValidator, Field
 from brain.schemas.fields import MAX_CONTENT_CHARS, Model, Moment, Name, check_text, text_of
 
 DEFAULT_TIMEOUT_MS = 20 * 60 * 1000
-TaskStatus = Literal["pending", "in_progress", "completed", "failed"]
+DEFAULT_PRIORITY = 0.5
+TaskStatus = Literal["pending", "in_progress", "completed", "failed", "cancelled"]
 Text = Annotated[str, text_of(MAX_CONTENT_CHARS, blank=True)]
 
 
@@ -64,11 +65,16 @@ class TaskRecord(Model):
     depends_on: list[Name] = Field(default_factory=list)
     author: Name
     owner: Name | None = None
+    """Who has claimed or ended it or, while it is pending, to whom it is assigned."""
     owner_session: Name | None = None
     timeout_ms: int = Field(default=DEFAULT_TIMEOUT_MS, gt=0, lt=2**40)
     attempts: int = Field(default=0, ge=0, lt=2**30)
     taken_from: list[Name] = Field(default_factory=list)
     notes: list[Text] = Field(default_factory=list)
+    # Left out at its default, so that a gateway from before priorities takes the record.
+    priority: float = Field(
+        default=DEFAULT_PRIORITY, ge=0, le=1, exclude_if=lambda given: given == DEFAULT_PRIORITY
+    )
     created_at: Moment
     updated_at: Moment
 

@@ -78,9 +78,8 @@ class Hits(Model):
 
 SEARCH = Tool(
     "search",
-    "Find what the team knows, by keyword and meaning, in English or Chinese. Use it first, before "
-    "starting work or debugging; paste error text, paths and dates as they are. "
-    "Hits marked weak may be unrelated. It does not search the code.",
+    "Find what the team knows, by keyword and meaning. Use it before work or debugging; paste "
+    "errors, paths and dates as they are. Weak hits may be unrelated. It does not search code.",
     Search,
     Hits,
     Queue.RECALL,

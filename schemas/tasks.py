@@ -3,11 +3,13 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from brain.schemas.continuity import Done
 from brain.schemas.fields import LISTED, NUMERIC, Maybe, Model, Name, Request, text_of
-from brain.schemas.records import FreeForm, TaskStatus, Text
-from brain.schemas.tool import Effect, Queue, Tool
+from brain.schemas.memory import Priority
+from brain.schemas.records import DEFAULT_PRIORITY, FreeForm, TaskStatus, Text
+from brain.schemas.tool import Effect, Nothing, Queue, Tool
 
 
 class TaskUpdate(Request):
@@ -21,8 +23,30 @@ class TaskUpdate(Request):
     )
     claim: bool = Field(default=False, description="Take it; exactly one agent wins")
     timeout_ms: Annotated[int, Field(ge=1, le=30 * 86_400_000), NUMERIC] | None = Field(
-        default=None, description="Time allowed between updates, default 1200000"
+        default=None, description="Time you may be idle, default 1200000"
     )
+    priority: Priority | None = Field(default=None, description="Higher first, default 0.5")
+    claim_next: bool = Field(default=False, description="Claim the first ready task")
+    assign_to: Name | None = Field(default=None, description="Reserve it for this agent")
+    override: bool = Field(default=False, description="As the lead, change another's task")
+
+    @property
+    def for_admins(self) -> bool:
+        return self.override
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> "TaskUpdate":
+        chosen = (self.task_id, self.title, self.details, self.depends_on, self.priority)
+        if self.claim_next and any(given is not None for given in (*chosen, self.assign_to)):
+            raise ValueError(
+                "`claimNext` chooses the task, so give no `taskId`, `title`, `details`, "
+                "`dependsOn`, `priority` or `assignTo`. Change a task in a call of its own"
+            )
+        if self.claim_next and self.status not in (None, "in_progress"):
+            raise ValueError(f"`claimNext` starts a task, which cannot also be {self.status}")
+        if self.assign_to and (self.claim or self.status not in (None, "pending")):
+            raise ValueError("`assignTo` leaves a task pending, so give no `claim` or `status`")
+        return self
 
 
 class TaskUpdated(Model):
@@ -30,14 +54,18 @@ class TaskUpdated(Model):
     task_id: str | None
     status: TaskStatus | None
     owner: str | None
+    title: Maybe[str] = None
+    details: Maybe[str] = None
+    """These two come with `claimNext`."""
     notes: Maybe[list[str]] = None
+    message: Maybe[str] = None
     error: Maybe[str] = None
 
 
 TASK_UPDATE = Tool(
     "task_update",
-    "Create, claim, report progress on, or finish a task. Claim before you start, and report "
-    "progress or it returns to the pool. Not for your own to-do list.",
+    "Create, claim, report progress on, or finish a task. Claim before you start; put what "
+    "you found in progress. Not for your own to-do list.",
     TaskUpdate,
     TaskUpdated,
     Queue.SESSION,
@@ -51,6 +79,7 @@ class TaskStatusRequest(Request):
     page: Annotated[int, Field(ge=1, le=1_000_000), NUMERIC] = Field(
         default=1, description="50 to a page"
     )
+    ready: bool = Field(default=False, description="Only those you can claim, in order")
 
 
 class TaskView(Model):
@@ -62,6 +91,7 @@ class TaskView(Model):
     details: str | None
     updated_at: datetime
     owner: str | None
+    priority: float = DEFAULT_PRIORITY
     depends_on: Maybe[list[str]] = None
     blocked_by: Maybe[list[str]] = None
     attempts: Maybe[int] = None
@@ -80,16 +110,24 @@ class TaskList(Model):
     pending_count: int
     tasks: list[TaskView]
     finished: list[TaskView] = Field(default_factory=list)
-    """The last few that were completed or failed."""
+    """The last few that were completed, failed or cancelled."""
     stats: Counts
     message: Maybe[str] = None
 
 
 TASK_STATUS = Tool(
     "task_status",
-    "List open tasks with their owners, progress and blockers, to choose one or check on it. "
-    "At session start, inject has them already.",
+    "List open tasks with owners, progress and blockers, to choose or check one. At session "
+    "start, inject has them.",
     TaskStatusRequest,
     TaskList,
     Queue.RECALL,
+)
+
+RESUME_CLAIMS = Tool(
+    "resume_claims",
+    "Undo what a session lost by being taken for dead.",
+    Nothing,
+    Done,
+    Queue.SESSION,
 )

@@ -12,8 +12,9 @@ from brain.schemas.errors import BrainError
 from brain.schemas.fields import Model
 from brain.schemas.memory import LONG_WRITE_S
 from brain.schemas.tool import Call, Caller
-from brain.store import calls, indexing, memories, transfer
+from brain.store import calls, indexing, mail, memories, transfer
 from brain.store.database import Connection, Database
+from brain.workers.outbox import Outbox
 
 
 class Saved(Model):
@@ -45,6 +46,7 @@ class MemoryWriter:
         self._project, self._caller = project, caller
         self._tokeniser = indexing.Tokeniser()
         self._written: list[Memory] = []
+        self.outbox = Outbox(project, caller)
 
     async def save_once(self, database: Database, call: Call, draft: Draft) -> Saved:
         """In a transaction of its own, and with one effect however often the call is delivered."""
@@ -82,6 +84,9 @@ class MemoryWriter:
         stored = await self.read(db, [draft])
         stored.apply(verdict := decide(draft, stored))
         await self.write(db, stored)
+        if self._caller and not isinstance(verdict, Refuse) and verdict.memory.topic:
+            author = self._caller.holder_name()  # It knows its own decision as if shown it.
+            await mail.note_shown(db, self._project, author, [verdict.memory.id])
         return Saved.of(verdict)
 
     async def lock(self, db: Connection, scopes: set[str]) -> None:
@@ -122,7 +127,13 @@ class MemoryWriter:
             await memories.update(db, before, after, self._tokeniser)
         if added := stored.added:
             await memories.add(db, added, self._tokeniser)
+        ended = [before for before, after in stored.changed if before.live and not after.live]
+        await self.outbox.tell_readers(db, ended)
         self._written += [*added, *_relabelled(stored)]
+
+    async def after_commit(self, redis: Redis) -> None:
+        await self.outbox.raise_flags(redis)
+        await self.tie_paths(redis)
 
     async def tie_paths(self, redis: Redis) -> None:
         """After the commit, tells leases which paths now have notes."""

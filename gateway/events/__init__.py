@@ -9,7 +9,9 @@ from brain.core.recognition import gateways_of
 from brain.gateway.events import commit, compact, edit, end, failure, prompt, start
 from brain.gateway.events._hook_call import HookCall
 from brain.gateway.events._joining import team_with
+from brain.gateway.events._showing import as_context
 from brain.gateway.leases import LockTools
+from brain.gateway.session_tracking import Abandoned, SessionTracker
 from brain.schemas.paths import FILE
 from brain.schemas.team import Event, Reaction
 from brain.schemas.tool import Caller
@@ -24,15 +26,22 @@ _REACTIONS: dict[str, Callable[[HookCall], Awaitable[Reaction]]] = {
     "compact": compact.react,
     "end": end.react,
 }
+_SHOWN_TO_THE_AGENT = ("start", "prompt", "edit", "failure")
+_HEADING = ("Messages and notices for you:", "给你的消息和通知：")
 
 
 class Events:
-    def __init__(self, bus: Bus, locks: LockTools, settings: Settings) -> None:
+    def __init__(
+        self, bus: Bus, locks: LockTools, settings: Settings, sessions: SessionTracker | None = None
+    ) -> None:
+        self._sessions = sessions or SessionTracker(bus, settings.max_calls_per_s)
         self.bus, self.locks = bus, locks
         self.review_every = settings.limits.conversation_review_threshold
 
-    async def react(self, caller: Caller, event: Event) -> Reaction:
-        """Work out which agent the hook belongs to, renew its leases, and handle the event."""
+    async def react(
+        self, caller: Caller, event: Event, abandoned: Abandoned | None = None
+    ) -> Reaction:
+        """Work out which agent the hook belongs to, handle the event, and add its notices."""
         # An event's paths are files, even one like `Makefile` that does not exist yet.
         caller = caller.model_copy(update={"seen": dict.fromkeys(event.paths, FILE) | caller.seen})
         team = await team_with(self.bus.redis, caller, event)
@@ -40,7 +49,9 @@ class Events:
         if own:
             caller = caller.as_teammate(own[0].name, own[0].session)
         sessions = {caller.session, *(teammate.session for teammate in own)}
-        await self.bus.redis.pipeline(*(presence.touching(s, collects=False) for s in sessions))
+        waiting = await self._sessions.count_hook(
+            caller, sessions, listed=not own and _shows_presence(event)
+        )
         conversation = f"{caller.token or ''}:{caller.project}:{event.host_session}"
         call = HookCall(
             bus=self.bus,
@@ -52,4 +63,27 @@ class Events:
             own_sessions=sessions,
             live_sessions={teammate.session for teammate in team},
         )
-        return await _REACTIONS[event.kind](call)
+        reaction = await _REACTIONS[event.kind](call)
+        if event.kind == "end":
+            await presence.unlist(self.bus.redis, caller)
+        if event.kind == "edit" and event.auto_lease and not reaction.deny:
+            self._sessions.took_lease(caller)
+        if event.kind in _SHOWN_TO_THE_AGENT and not caller.subagent:
+            notices = await self._sessions.deliver(caller, waiting, reaction, abandoned)
+            _add_notices(call, reaction, notices)
+        return reaction
+
+
+def _shows_presence(event: Event) -> bool:
+    """For an agent with no `brain mcp`. At the start, that may only be late, with another name."""
+    return event.kind in _SHOWN_TO_THE_AGENT and (event.named or event.kind != "start")
+
+
+def _add_notices(call: HookCall, reaction: Reaction, notices: list[str]) -> None:
+    if not notices:
+        return
+    block = as_context(call, [call.in_language(*_HEADING), *(f"- {line}" for line in notices)])
+    if reaction.deny:  # A host shows nothing else beside a denial.
+        reaction.deny += f"\n{block}"
+    else:
+        reaction.context = "\n".join(filter(None, [reaction.context, block]))

@@ -1,16 +1,20 @@
 """Fetches memories for a hook, and writes them as context for the agent."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from brain.core import quoting
 from brain.gateway.events._hook_call import SHOWN, HookCall
 from brain.schemas.continuity import INJECT, Inject
+from brain.schemas.errors import BrainError
 from brain.schemas.memory import Summary
+from brain.schemas.messages import NOTE_SHOWN, Shown
 from brain.schemas.search import SEARCH, Hit, Search
 
 MOST_SHOWN = 3
 _WAIT_S = 1.2
 """A hook gives up after 1.5 s."""
+_NOTE_S = 0.15
 
 
 async def injection(call: HookCall, task: str | None = None) -> str:
@@ -27,6 +31,10 @@ async def search(call: HookCall, asked: Search) -> list[Hit]:
 
 async def mark_shown(call: HookCall, memory_ids: Sequence[str]) -> None:
     await call.conversation.first_time([SHOWN + memory_id for memory_id in memory_ids])
+    if memory_ids:
+        with suppress(BrainError):  # It costs only the notice of a decision's change.
+            shown = Shown(ids=list(memory_ids))
+            await call.bus.ask(NOTE_SHOWN, shown, call.caller, timeout_s=_NOTE_S)
 
 
 def listed(call: HookCall, heading: str, memories: Sequence[Summary]) -> list[str]:

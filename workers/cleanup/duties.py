@@ -12,6 +12,7 @@ def build(services: Services) -> Duties:
         cron=[
             every(10, expiry.drop_ended_sessions),
             every(3600, expiry.forget_old_calls),
+            every(3600, expiry.drop_old_mail),
             every(3600, archiver.archive_abandoned),
         ],
     )

@@ -4,13 +4,14 @@ from datetime import UTC, datetime, timedelta
 
 from brain.bus import presence
 from brain.schemas.tool import ATTENDED
-from brain.store import calls, memories
+from brain.store import calls, mail, memories
 from brain.workers.duties import Services
 
 _GRACE_S = 15
 _UNATTENDED_SESSION = timedelta(days=1)
 _CALLS_KEPT = timedelta(days=8)
 """Longer than a call can wait in Redis, parked or not."""
+_MAIL_KEPT = timedelta(days=30)
 
 
 class Expiry:
@@ -27,6 +28,10 @@ class Expiry:
             if session in gone or (quiet and not session.startswith(ATTENDED)):
                 async with self._database.transaction(60) as db:
                     await memories.drop_session(db, project, session)
+
+    async def drop_old_mail(self) -> None:
+        async with self._database.connection(600) as db:
+            await mail.prune(db, _MAIL_KEPT)
 
     async def forget_old_calls(self) -> None:
         async with self._database.connection(600) as db:

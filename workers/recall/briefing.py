@@ -106,6 +106,7 @@ async def _read_store(
     standing.buffer = await sessions.open_entries(db, project, "buffer", most // 8 + 1)
     if request.include_session_store:
         standing.tasks = await tasks.open_ones(db, project, most // 2)
+        standing.active_at = await tasks.last_active(db, project)
         standing.decisions = await memories.decisions(db, project, most // 8 + 1)
     else:
         standing.totals["decisions"] = 0

@@ -7,6 +7,7 @@ from brain.schemas import (
     judgement,
     leases,
     memory,
+    messages,
     search,
     tasks,
     transfer,
@@ -24,6 +25,7 @@ from brain.workers.recall.retrospective import Retrospective
 from brain.workers.recall.searches import Searches
 from brain.workers.recall.uses import Uses
 from brain.workers.recall.work import Work
+from brain.workers.shown_decisions import ShownDecisions
 
 
 def build(services: Services) -> Duties:
@@ -50,4 +52,6 @@ def build(services: Services) -> Duties:
         route(transfer.LIST_PROJECTS, exports.projects),
         route(health.PROBE_STORE, reads.probe_store),
     ]
+    shown = ShownDecisions(services)
+    routes = [*map(shown.noting, routes), route(messages.NOTE_SHOWN, shown.note)]
     return Duties(routes, background=lambda _: uses.keep_saving())

@@ -1,6 +1,7 @@
 """Reading snapshots and tasks."""
 
 from brain.bus import presence
+from brain.core.addresses import names_of
 from brain.core.passages import excerpt
 from brain.core.tasks import Graph, blockers
 from brain.schemas.continuity import Decision, SessionView, Snapshot
@@ -51,15 +52,16 @@ class Work:
     async def task_status(self, call: Call, request: TaskStatusRequest) -> TaskList:
         project, skip = call.caller.project, (request.page - 1) * _PAGE
         async with self._database.connection() as db:
+            finished: list[TaskRecord] = []
             if request.task_id:
-                found, finished = (
-                    [t for t in [await tasks.by_id(db, project, request.task_id)] if t],
-                    [],
-                )
+                found = [t for t in [await tasks.by_id(db, project, request.task_id)] if t]
+            elif request.ready:
+                found = await tasks.ready(db, project, names_of(call.caller), _PAGE + 1, skip)
             else:
-                found = await tasks.open_ones(db, project, _PAGE, skip)
+                found = await tasks.open_ones(db, project, _PAGE + 1, skip)
                 finished = await tasks.finished(db, project, 5)
-            graph = await tasks.reachable(db, project, {d for t in found for d in t.depends_on})
+            found, more = found[:_PAGE], found[_PAGE:]
+            graph = await tasks.direct(db, project, {d for t in found for d in t.depends_on})
             by_status = await tasks.counts(db, project)
             counts = await sessions.counts(db, project) | await memories.counts(db, project)
         pending, limit = (
@@ -77,11 +79,11 @@ class Work:
                 pending_tasks=pending,
             ),
         )
-        if not found:
-            reply.message = (
-                "This project has no such task." if request.task_id else "No open tasks here."
-            )
-        elif not request.task_id and skip + len(found) < pending:
+        if not found and request.task_id:
+            reply.message = "This project has no such task."
+        elif not found:
+            reply.message = "No task is ready." if request.ready else "No open tasks here."
+        elif more:
             reply.message = f"More are on page {request.page + 1}."
         return reply
 
@@ -102,6 +104,7 @@ def _task(task: TaskRecord, index: int, graph: Graph, limit: int | None) -> Task
     view = TaskView(
         index=index,
         task_id=task.id,
+        priority=task.priority,
         depends_on=task.depends_on or None,
         blocked_by=blockers(task, graph) or None,
         attempts=task.attempts or None,

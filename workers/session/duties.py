@@ -1,19 +1,23 @@
 from brain.bus.backlog_bell import Ringer
 from brain.bus.worker import route
-from brain.schemas import continuity, health, judgement, memory, tasks, transfer
+from brain.schemas import continuity, health, judgement, memory, messages, tasks, transfer
 from brain.schemas.health import Pong
 from brain.schemas.tool import Call, Nothing
 from brain.workers.duties import Duties, Services
 from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
+from brain.workers.session.deliveries import Deliveries
 from brain.workers.session.file_hashes import FileHashes
 from brain.workers.session.imports import Imports
 from brain.workers.session.large_calls import LargeCalls
+from brain.workers.session.messages import Messages
 from brain.workers.session.outcomes import Outcomes
 from brain.workers.session.planning import Planner
 from brain.workers.session.related import RelatedFinder
+from brain.workers.session.task_updates import TaskUpdates
 from brain.workers.session.work import Work
 from brain.workers.session.writes import Writes
+from brain.workers.shown_decisions import ShownDecisions
 
 
 async def _pong(_: Call, __: Nothing) -> Pong:
@@ -34,10 +38,17 @@ def build(services: Services) -> Duties:
         route(continuity.SAVE_SNAPSHOT, work.save_snapshot),
         route(continuity.END_SESSION, work.end_session),
         route(tasks.TASK_UPDATE, work.task_update),
-        route(judgement.PLAN, Planner(services, evidence).plan),
+        route(tasks.RESUME_CLAIMS, TaskUpdates(services).resume),
+        ShownDecisions(services).noting(route(judgement.PLAN, Planner(services, evidence).plan)),
         route(judgement.RECORD_OUTCOME, Outcomes(services, ringer, evidence).record_outcome),
         route(transfer.IMPORT_RECORDS, Imports(services).take),
         route(health.PING, _pong),
     ]
-    large = LargeCalls(services.bus.redis)
-    return Duties([*map(large.queued, routes)], background=lambda _: ringer.run())
+    large, deliveries = LargeCalls(services.bus.redis), Deliveries(services)
+    # These need no turn at their project, so a large write does not hold them up.
+    mail = [
+        route(messages.MESSAGE, Messages(services).send),
+        route(messages.TAKE_MAIL, deliveries.take),
+        route(messages.SETTLE_MAIL, deliveries.settle),
+    ]
+    return Duties([*map(large.queued, routes), *mail], background=lambda _: ringer.run())

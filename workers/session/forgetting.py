@@ -14,6 +14,7 @@ from brain.schemas.tool import Call
 from brain.store import calls, memories, sessions
 from brain.store.database import Connection
 from brain.workers.duties import Services
+from brain.workers.outbox import Outbox
 
 _NAMED = 200
 """As many ids as fit in a result that every host passes on whole."""
@@ -24,6 +25,8 @@ class Forgetting:
         self._database, self._bus = services.database, services.bus
 
     async def forget(self, call: Call, memory_id: str, *, all_versions: bool) -> Forgotten:
+        outbox = Outbox(call.caller.project, call.caller)
+
         async def write(db: Connection) -> Forgotten:
             versions = await _locked_versions(db, call, memory_id)
             memory = next((version for version in versions if version.id == memory_id), None)
@@ -31,11 +34,14 @@ class Forgetting:
                 return Forgotten(success=False, id=memory_id, error=unknown_id(memory_id))
             erased = versions if all_versions else [memory]
             await self._erase(db, call, erased)
+            await outbox.tell_readers(db, erased)
             if all_versions:
                 return _reply(memory, erased, remaining=[])
             return _reply(memory, erased, forgetting.earlier_versions(memory, versions))
 
-        return await calls.once(self._database, call.id, Forgotten, write, LONG_WRITE_S)
+        reply = await calls.once(self._database, call.id, Forgotten, write, LONG_WRITE_S)
+        await outbox.raise_flags(self._bus.redis)
+        return reply
 
     async def _erase(self, db: Connection, call: Call, erased: Sequence[Memory]) -> None:
         project, texts = call.caller.project, forgetting.texts_of(erased)

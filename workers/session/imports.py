@@ -53,7 +53,7 @@ class Imports:
             return await (await _Plan(db, call, writer).settle(request.records)).save()
 
         reply = await calls.once(self._database, call.id, Imported, write, LONG_WRITE_S)
-        await writer.tie_paths(self._redis)
+        await writer.after_commit(self._redis)
         with suppress(BrainError):  # The watchdog rings for whatever is missed.
             await backlog_bell.ring(self._redis, _NEXT_BATCH_MS)
         return reply

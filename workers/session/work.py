@@ -1,20 +1,19 @@
-"""Saving snapshots, changing tasks, and ending a session."""
+"""Saving snapshots, and ending a session."""
 
-from brain.core import tasks as rules
 from brain.core.memory import new_id
-from brain.core.passages import excerpt
 from brain.schemas.continuity import Done, EndSession, SaveSnapshot, SnapshotSaved
-from brain.schemas.records import Entry, SessionRecord, TaskRecord
+from brain.schemas.records import Entry, SessionRecord
 from brain.schemas.tasks import TaskUpdate, TaskUpdated
 from brain.schemas.tool import Call
-from brain.store import calls, memories, sessions, tasks
+from brain.store import calls, memories, sessions
 from brain.store.database import Connection
 from brain.workers.duties import Services
+from brain.workers.session.task_updates import TaskUpdates
 
 
 class Work:
     def __init__(self, services: Services) -> None:
-        self._database, self._limits = services.database, services.settings.limits
+        self._database, self._tasks = services.database, TaskUpdates(services)
 
     async def save_snapshot(self, call: Call, request: SaveSnapshot) -> SnapshotSaved:
         return await calls.once(
@@ -22,55 +21,15 @@ class Work:
         )
 
     async def task_update(self, call: Call, request: TaskUpdate) -> TaskUpdated:
-        caller = call.caller
-
-        async def write(db: Connection) -> TaskUpdated:
-            await memories.lock(db, caller.project, label=caller.label)
-            now = await tasks.now(db)
-            before = await tasks.by_id(db, caller.project, request.task_id or "")
-            try:
-                if request.task_id and before is None:
-                    raise rules.Refused("This project has no such task. See brain_task_status.")
-                task = before or rules.created(
-                    request, caller, now, self._limits.default_timeout_ms
-                )
-                needed = task.depends_on if request.depends_on is None else request.depends_on
-                graph = await tasks.reachable(db, caller.project, needed)
-                task = rules.updated(task, request, caller, graph, now)
-            except rules.Refused as refusal:
-                return _reply(before, request, str(refusal))
-            await tasks.save(db, caller.project, task)
-            return _reply(task, request)
-
-        return await calls.once(self._database, call.id, TaskUpdated, write)
+        return await self._tasks.update(call, request)
 
     async def end_session(self, call: Call, request: EndSession) -> Done:
         project, session = call.caller.project, call.caller.session
         async with self._database.transaction(20) as db:
             await memories.drop_session(db, project, session)
-        if request.keeps_tasks:
-            return Done()
-        async with self._database.transaction() as db:
-            if await tasks.owned_by(db, project, session):
-                await memories.lock(db, project)
-                for task in await tasks.owned_by(db, project, session):
-                    left = rules.taken_back(
-                        task, "ended its session", await tasks.now(db), counts=False
-                    )
-                    await tasks.save(db, project, left)
+        if not request.keeps_tasks:
+            await self._tasks.hand_back(call.caller)
         return Done()
-
-
-def _reply(task: TaskRecord | None, request: TaskUpdate, error: str | None = None) -> TaskUpdated:
-    handed_over = task.notes[-3:] if task and request.claim and not error else []
-    return TaskUpdated(
-        success=error is None,
-        task_id=task.id if task else request.task_id,
-        status=task.status if task else None,
-        owner=task.owner if task else None,
-        notes=[excerpt(note, 600) for note in handed_over] or None,
-        error=error,
-    )
 
 
 async def _save_snapshot(db: Connection, call: Call, request: SaveSnapshot) -> SnapshotSaved:

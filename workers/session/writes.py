@@ -61,7 +61,7 @@ class Writes:
     async def _save(self, call: Call, draft: Draft) -> Saved:
         writer = MemoryWriter(call.caller.project, call.caller)
         saved = await writer.save_once(self._database, call, draft)
-        await writer.tie_paths(self._redis)
+        await writer.after_commit(self._redis)
         self._ringer.ring()
         return saved
 

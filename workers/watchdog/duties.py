@@ -1,6 +1,7 @@
 from brain.bus.worker import route
 from brain.schemas.operations import RETRY_PASSAGES
 from brain.workers.duties import Duties, Services, every
+from brain.workers.watchdog.mail import MailCare
 from brain.workers.watchdog.reindexing import Reindexing
 from brain.workers.watchdog.retries import Retries
 from brain.workers.watchdog.tasks import TaskCare
@@ -9,9 +10,10 @@ from brain.workers.watchdog.vectors import VectorCare
 
 def build(services: Services) -> Duties:
     vectors, retries, tasks = VectorCare(services), Retries(services.bus), TaskCare(services)
+    mail = MailCare(services)
 
     # One job, since each cron job costs an idle stack more than these steps do.
-    patrol = (retries.retry_failed, tasks.take_back_tasks, vectors.ring_for_owed)
+    patrol = (retries.retry_failed, tasks.take_back_tasks, vectors.ring_for_owed, mail.flag_mail)
     return Duties(
         [route(RETRY_PASSAGES, vectors.try_again)],
         cron=[

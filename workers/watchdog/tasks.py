@@ -1,18 +1,20 @@
-"""Takes tasks back from owners that have died or gone quiet."""
+"""Takes tasks back from owners that have died or stopped working."""
 
 import logging
+from datetime import timedelta
 
 from brain.bus import presence
-from brain.core.memory import Memory
-from brain.core.saving import Draft
-from brain.core.tasks import lesson_of, taken_back
+from brain.core.notices import Kind
+from brain.core.tasks import taken_back
 from brain.store import memories, tasks
 from brain.store.tasks import UnderWay
 from brain.workers.duties import Services
-from brain.workers.memory_writer import MemoryWriter
+from brain.workers.task_writer import TaskWriter
 
 log = logging.getLogger(__name__)
 _GRACE_S = 1.5
+_LONGEST_GAP = timedelta(seconds=3.5)
+"""Patrols come at most three seconds apart. After a longer gap, the machine has slept."""
 
 
 class TaskCare:
@@ -21,31 +23,29 @@ class TaskCare:
 
     async def take_back_tasks(self) -> None:
         async with self._database.connection() as db:
+            if not (owners := {task.owner_session or "" for task in await tasks.under_way(db)}):
+                return
+            signs = await presence.signs_of_life(self._redis, owners)
+            await tasks.keep_time(db, signs, _LONGEST_GAP)
             found = await tasks.under_way(db)
-        gone = await presence.gone(self._redis, (t.owner_session or "" for t in found), _GRACE_S)
+        gone = await presence.gone(self._redis, owners, _GRACE_S)
         for seen in found:
-            if seen.owner_session in gone:
-                await self._take_back(seen, "died or lost its connection")
-            elif seen.overdue:
-                await self._take_back(seen, "reported no progress in time")
+            if seen.overdue or seen.owner_session in gone:
+                await self._take_back(seen, dead=seen.owner_session in gone)
 
-    async def _take_back(self, seen: UnderWay, why: str) -> None:
+    async def _take_back(self, seen: UnderWay, *, dead: bool) -> None:
+        project, writer = seen.project, TaskWriter(seen.project)
+        why = "died or lost its connection" if dead else "reported no progress in time"
+        told = "you seemed to have died" if dead else "you were idle for longer than its timeoutMs"
         async with self._database.transaction() as db:
-            await memories.lock(db, seen.project)
-            task = await tasks.by_id(db, seen.project, seen.id)
+            await memories.lock(db, project)
+            task = await tasks.by_id(db, project, seen.id)
             if task is None or task.updated_at != seen.updated_at:
                 return  # Its owner, or another watchdog, got there first.
-            task = taken_back(task, why, await tasks.now(db))
-            await tasks.save(db, seen.project, task)
-            if task.status == "failed":
-                lesson = Memory(
-                    project=seen.project,
-                    type="lesson",
-                    content=lesson_of(task),
-                    author="watchdog",
-                    source="watchdog",
-                    session=task.id,
-                    created_at=task.updated_at,
-                )
-                await MemoryWriter(seen.project).save(db, Draft(lesson))
-        log.info("Task %s is %s: its owner %s", task.id, task.status, why)
+            after = taken_back(task, why, await tasks.now(db))
+            await writer.save(db, task, after)
+            await writer.tell_owner(db, task, Kind.LOST, told)
+            if dead and seen.owner_session:
+                await tasks.presume_dead(db, project, task.id, seen.owner_session)
+        await writer.after_commit(self._redis)
+        log.info("Task %s is %s: its owner %s", task.id, after.status, why)

@@ -13,12 +13,15 @@ RETRIES_DUE = "brain:retries-due"
 EPOCH = "brain:epoch"
 LAST_TOKEN = "brain:last-token"
 TOTALS = "brain:totals"
+MAIL = "brain:mail"
+JUST_RESET = "brain:just-reset"
 
 # Followed by a session's id.
 PRESENT = "brain:present:"
 LEASED_IN = "brain:leased-in:"
 MISSING = "brain:missing:"
 ACTIVE = "brain:active:"
+WORKED = "brain:worked:"
 NOTICES = "brain:notices:"
 # Followed by a waiter's id, a time, a token's hash, and a token's name.
 WAKE = "brain:wake:"
@@ -68,6 +71,10 @@ def worktrees(project: str) -> list[str]:
 
 def editors(project: str, worktree: str) -> str:
     return f"brain:editors:{worktree}:{project}"
+
+
+def callers(project: str) -> str:
+    return f"brain:callers:{project}"
 
 
 def activity(project: str) -> str:

@@ -1,43 +1,117 @@
 """Which agents are connected. Their gateways say so each second."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Collection, Iterable
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from brain.bus import keys
 from brain.bus.connection import Command, Redis, running
 from brain.bus.leases import IDLE_MS, PRESENT_MS
+from brain.bus.mail_flags import flag_of
+from brain.core.addresses import addresses_of
 from brain.schemas.team import Teammate
-from brain.schemas.tool import ATTENDED
+from brain.schemas.tool import ATTENDED, Caller
+
+_WORK_KEPT_MS = 600_000
+"""The watchdog copies it to Postgres long before this."""
+_SILENT_MS = 2000
 
 
 async def attend(redis: Redis, teammate: Teammate) -> bool:
     """Returns whether the session may hold a lease or have a notice waiting."""
+    await report(redis, teammate)
+    own = (prefix + teammate.session for prefix in (keys.ACTIVE, keys.NOTICES))
+    return bool(await redis.command("EXISTS", *own))
+
+
+async def report(redis: Redis, teammate: Teammate) -> bool:
+    """One heartbeat. Returns whether the session was not on record."""
     session = teammate.session
-    own = (prefix + session for prefix in (keys.PRESENT, keys.MISSING, keys.ACTIVE, keys.NOTICES))
-    report = teammate.model_dump_json()
-    return bool(await redis.script("attend", [keys.TEAM, *own], session, report, PRESENT_MS))
+    names = [keys.TEAM, keys.PRESENT + session, keys.MISSING + session]
+    return bool(
+        await redis.script("attend", names, session, teammate.model_dump_json(), PRESENT_MS)
+    )
 
 
 class Touched(NamedTuple):
     over_rate: bool
     epoch: bytes
     notices: list[str]
+    has_mail: bool | None = False
+    """None while Redis does not know."""
 
     @classmethod
     def of(cls, reply: list[Any]) -> "Touched":
-        over, epoch, notices = reply
-        return cls(bool(over), epoch, [notice.decode().replace("\\/", "/") for notice in notices])
+        over, epoch, notices, mail = reply
+        texts = [notice.decode().replace("\\/", "/") for notice in notices]
+        return cls(bool(over), epoch, texts, None if mail < 0 else bool(mail))
 
 
 def touching(
-    session: str, *, token: str | None = None, rate: int = 0, collects: bool = True
+    session: str,
+    *,
+    token: str | None = None,
+    rate: int = 0,
+    collects: bool = True,
+    caller: Caller | None = None,
+    works: bool = False,
+    listed: bool = False,
 ) -> Command:
     """Renews the session's leases and reads its notices, which `collects` also removes.
 
-    `Touched.of` reads the reply.
+    `works` renews its claims too. With a `caller` it looks for mail, and `listed` counts that
+    caller as present for a while although it sends no heartbeat. `Touched.of` reads the reply.
     """
+    project = caller.project if caller else ""
     names = [keys.ACTIVE + session, keys.NOTICES + session, keys.EPOCH, keys.RATE + (token or "")]
-    return running("touch", names, IDLE_MS, int(collects), rate if token else 0)
+    names += [keys.WORKED + session, keys.MAIL, keys.callers(project), keys.JUST_RESET]
+    flags = [flag_of(project, address) for address in addresses_of(caller)] if caller else []
+    listed_as = caller.holder_name() if caller and listed else ""
+    terms = (IDLE_MS, int(collects), rate if token else 0, _WORK_KEPT_MS * works, listed_as)
+    return running("touch", names, *terms, *flags)
+
+
+async def tell(redis: Redis, session: str, notice: str) -> None:
+    key = keys.NOTICES + session
+    await redis.pipeline(("RPUSH", key, notice), ("EXPIRE", key, 86_400))
+
+
+async def unlist(redis: Redis, caller: Caller) -> None:
+    await redis.command("ZREM", keys.callers(caller.project), caller.holder_name())
+
+
+async def names(redis: Redis, project: str) -> set[str]:
+    """Of the agents with a heartbeat, and of those without that have called lately."""
+    seconds, _ = await redis.command("TIME")
+    since = int(seconds) * 1000 - IDLE_MS
+    callers = await redis.command("ZRANGEBYSCORE", keys.callers(project), since, "+inf")
+    return {*(t.name for t in await team(redis, project)), *(name.decode() for name in callers)}
+
+
+async def until_all_have_reported(redis: Redis) -> None:
+    """Just after a wipe, agents are missing from the team until their next heartbeat."""
+    _, left_ms = await redis.pipeline(touching("", collects=False), ("PTTL", keys.JUST_RESET))
+    await asyncio.sleep(max(0, left_ms) / 1000)
+
+
+class Signs(NamedTuple):
+    idle: timedelta | None
+    """Since its last work, if that is on record."""
+    silent: bool
+    """Its heartbeat has stopped: it is asleep, cut off or dead."""
+
+
+async def signs_of_life(redis: Redis, sessions: Collection[str]) -> dict[str, Signs]:
+    asked = [("PTTL", prefix + s) for s in sessions for prefix in (keys.WORKED, keys.PRESENT)]
+    left = await redis.pipeline(*asked)
+    return {
+        session: Signs(
+            timedelta(milliseconds=_WORK_KEPT_MS - worked) if worked > 0 else None,
+            session.startswith(ATTENDED) and present < PRESENT_MS - _SILENT_MS,
+        )
+        for session, worked, present in zip(sessions, left[::2], left[1::2], strict=True)
+    }
 
 
 async def leave(redis: Redis, session: str) -> None:

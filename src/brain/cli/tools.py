@@ -14,7 +14,7 @@ from brain.schemas.errors import BrainError, Invalid
 from brain.schemas.fields import Json
 
 _GROUPS = {"lock": "Lease files, folders and globs.", "task": "See and update the team's tasks."}
-_PROSE = ("content", "query", "task")
+_PROSE = ("content", "query", "task", "text")
 
 
 @cache

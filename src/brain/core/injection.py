@@ -9,7 +9,7 @@ from brain.core.budget import Chosen, Section
 from brain.core.memory import Memory, decision_text
 from brain.core.quoting import attributed, name, quote, wrap
 from brain.schemas.continuity import OpenEntry
-from brain.schemas.records import SessionRecord, TaskRecord, as_text
+from brain.schemas.records import DEFAULT_PRIORITY, SessionRecord, TaskRecord, as_text
 
 _SNAPSHOT = "brain_get_latest_snapshot"
 # In the order shown: the heading in English and Chinese, and the call that fetches the rest.
@@ -61,6 +61,8 @@ class Standing:
     buffer: Sequence[OpenEntry] = ()
     totals: dict[str, int] = field(default_factory=dict)
     healthy: bool = True
+    active_at: Mapping[str, datetime] = field(default_factory=dict)
+    """By task, when the owner of a claim was last seen working."""
 
 
 def memory_line(memory: Memory, text: str | None = None, limit: int = _TEXT_CHARS) -> str:
@@ -120,7 +122,11 @@ def _sections(s: Standing, words: Mapping[str, str], now: datetime, limit: int) 
         f"- {words['checkpoint']} {attributed(c.text, c.agent, c.at, name(c.id), limit=limit)}"
         for c in s.checkpoints
     ]
-    troubled = {task.id: trouble for task in s.tasks if (trouble := _trouble(task, now))}
+    troubled = {
+        task.id: trouble
+        for task in s.tasks
+        if (trouble := _trouble(task, now - s.active_at.get(task.id, task.updated_at)))
+    }
     attention += [
         f"- {words[troubled[task.id]]} {_task(task, limit)}"
         for task in s.tasks
@@ -158,8 +164,7 @@ def _tail(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"…{text[-limit:]}"
 
 
-def _trouble(task: TaskRecord, now: datetime) -> str | None:
-    quiet = now - task.updated_at
+def _trouble(task: TaskRecord, quiet: timedelta) -> str | None:
     if task.status == "in_progress":
         return "idle" if quiet > timedelta(milliseconds=task.timeout_ms / 2) else None
     return "interrupted" if task.taken_from else "idle" if quiet > _IDLE_UNCLAIMED else None
@@ -167,6 +172,7 @@ def _trouble(task: TaskRecord, now: datetime) -> str | None:
 
 def _task(task: TaskRecord, limit: int) -> str:
     facts = [name(task.id), task.status, *([f"owner {name(task.owner)}"] if task.owner else [])]
+    facts += [f"priority {task.priority:g}"] * (task.priority != DEFAULT_PRIORITY)
     line = attributed(task.title, task.author, task.updated_at, *facts, limit=limit // 2)
     extras = {
         "progress": as_text(task.progress),

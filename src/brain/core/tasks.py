@@ -3,14 +3,18 @@
 from collections.abc import Mapping
 from datetime import datetime
 
+from brain.core.addresses import names_of
 from brain.core.memory import new_id
 from brain.schemas.records import TaskRecord, TaskStatus, as_text
 from brain.schemas.tasks import TaskUpdate
 from brain.schemas.tool import Caller
 
 MAX_ATTEMPTS = 3
-_EDITABLE = {"title", "progress", "details", "depends_on", "timeout_ms"}
+ENDED = ("completed", "failed", "cancelled")
+_EDITABLE = {"title", "progress", "details", "depends_on", "timeout_ms", "priority"}
 _KEPT_NOTES = 20
+_NAME_CHARS = 200
+_PROGRESS_WAS = " Progress was: "
 
 Graph = Mapping[str, tuple[TaskStatus, list[str]]]
 """The status and dependencies of every task that the one in hand leads to."""
@@ -36,33 +40,80 @@ def created(request: TaskUpdate, caller: Caller, now: datetime, timeout_ms: int)
 def updated(
     task: TaskRecord, request: TaskUpdate, caller: Caller, graph: Graph, now: datetime
 ) -> TaskRecord:
-    mine = task.owner_session == caller.session
-    claiming = request.claim or (request.status == "in_progress" and task.status != "in_progress")
-    status = request.status or ("in_progress" if claiming else task.status)
-    if task.status == "in_progress" and (request.claim or not mine):
-        raise Refused(f"It is already claimed by {'you' if mine else task.owner}.")
-    reopening = task.status == "failed" and status == "pending"
-    if caller.session in task.taken_from and not (claiming or reopening):
-        raise Refused("It was taken from you after a time-out or a silence. Claim it again first.")
+    starting = request.status == "in_progress" and task.status != "in_progress"
+    claiming = request.claim or request.claim_next or starting
+    implied = "in_progress" if claiming else "pending" if request.assign_to else task.status
+    status = request.status or implied
+    _check_may_change(task, request, caller, status, claiming)
     _check_change(task, status, claiming)
     changes = request.model_dump(include=request.model_fields_set & _EDITABLE, by_alias=False)
     after = task.model_copy(update=changes | {"status": status, "updated_at": now})
     _check_dependencies(after, graph, must_be_done=claiming or status == "completed" != task.status)
     if claiming or (status != task.status and status != "pending"):
-        after.owner, after.owner_session = caller.agent, caller.session
+        after.owner, after.owner_session = _owner_name(caller), caller.session
         after.taken_from = [session for session in task.taken_from if session != caller.session]
-    elif status == "pending":
-        after.owner = after.owner_session = None
+    elif request.status == "pending" or request.assign_to:
+        after.owner, after.owner_session = request.assign_to, None
         if task.status == "failed":
             after.attempts = 0
+    if task.status == "in_progress" and is_taken_over(task, after, caller):
+        _note_loss(after, task, f"lost it to a change by {caller.holder_name()}")
     return after
 
 
+def _owner_name(caller: Caller) -> str:
+    return caller.holder_name()[:_NAME_CHARS]
+
+
+def is_owner(caller: Caller, task: TaskRecord) -> bool:
+    """A claim belongs to a session, and an assignment to a name."""
+    if task.status == "pending":
+        return task.owner in names_of(caller)
+    return task.owner_session == caller.session
+
+
+def is_free_for(caller: Caller, task: TaskRecord) -> bool:
+    return task.status == "pending" and (task.owner is None or is_owner(caller, task))
+
+
+def is_anothers(caller: Caller, task: TaskRecord) -> bool:
+    held = task.status == "in_progress" or (task.status == "pending" and task.owner is not None)
+    return held and not is_owner(caller, task)
+
+
+def is_taken_over(before: TaskRecord, after: TaskRecord, caller: Caller) -> bool:
+    """Whether the caller's change has cost another agent its claim or its assignment."""
+    same_owner = (before.owner, before.owner_session) == (after.owner, after.owner_session)
+    return is_anothers(caller, before) and not same_owner
+
+
+def _check_may_change(
+    task: TaskRecord, request: TaskUpdate, caller: Caller, status: TaskStatus, claiming: bool
+) -> None:
+    if task.status == "in_progress" and request.claim and is_owner(caller, task):
+        raise Refused("It is already claimed by you.")
+    if request.override:
+        return
+    if is_anothers(caller, task):
+        held = "already claimed by" if task.status == "in_progress" else "assigned to"
+        raise Refused(f"It is {held} {task.owner}.")
+    reopening = task.status == "failed" and status == "pending"
+    if caller.session in task.taken_from and not (claiming or reopening):
+        if task.status == "cancelled":
+            raise Refused("It was taken from you and cancelled.")
+        raise Refused(
+            "It was taken from you after a time-out or a silence, or by a lead. "
+            "Claim it again first."
+        )
+
+
 def _check_change(task: TaskRecord, status: TaskStatus, claiming: bool) -> None:
-    if claiming and status == "pending":
-        raise Refused("A claim makes a task in_progress; it cannot also be pending.")
+    if claiming and status in ("pending", "cancelled"):
+        raise Refused(f"A claim makes a task in_progress; it cannot also be {status}.")
     if task.status == "completed" and (claiming or status != "completed"):
         raise Refused("A completed task stays completed. Create a new one.")
+    if task.status == "cancelled" and status not in ("cancelled", "pending"):
+        raise Refused("It was cancelled. If it is wanted after all, set it to pending first.")
     if task.status == "failed" and status == "completed" and not claiming:
         raise Refused("A failed task cannot become completed. Claim it again first.")
     if task.status == "failed" and claiming and task.attempts >= MAX_ATTEMPTS:
@@ -93,18 +144,48 @@ def blockers(task: TaskRecord, graph: Graph) -> list[str]:
 def taken_back(task: TaskRecord, why: str, now: datetime, *, counts: bool = True) -> TaskRecord:
     """Pending again with its notes, or failed if this was its last attempt."""
     attempts = task.attempts + counts
-    progress = f" Progress was: {as_text(task.progress)[:500]}" if task.progress else ""
-    return task.model_copy(
+    after = task.model_copy(
         update={
             "status": "failed" if counts and attempts >= MAX_ATTEMPTS else "pending",
             "owner": None,
             "owner_session": None,
             "attempts": attempts,
-            "taken_from": [*task.taken_from, task.owner_session or "unknown"][-_KEPT_NOTES:],
-            "notes": [*task.notes, f"{task.owner or 'Its owner'} {why}.{progress}"][-_KEPT_NOTES:],
             "updated_at": now,
         }
     )
+    _note_loss(after, task, why)
+    return after
+
+
+def _note_loss(after: TaskRecord, held: TaskRecord, why: str) -> None:
+    progress = f"{_PROGRESS_WAS}{as_text(held.progress)[:500]}" if held.progress else ""
+    after.taken_from = [*after.taken_from, held.owner_session or "unknown"][-_KEPT_NOTES:]
+    after.notes = [*held.notes, f"{held.owner or 'Its owner'} {why}.{progress}"][-_KEPT_NOTES:]
+
+
+def progress_in(note: str) -> str:
+    return note.partition(_PROGRESS_WAS)[2]
+
+
+def is_exhausted(task: TaskRecord) -> bool:
+    """Whether it failed by losing its last attempt, and not by an agent's word."""
+    return task.status == "failed" and task.owner is None and task.attempts >= MAX_ATTEMPTS
+
+
+def resumed(task: TaskRecord, sleeper: Caller, now: datetime) -> TaskRecord:
+    """After an owner that was taken for dead has come back.
+
+    That attempt no longer counts, and the claim is its own again unless the task has moved on.
+    """
+    unclaimed = task.owner is None and task.status in ("pending", "failed")
+    after = task.model_copy(update={"attempts": max(0, task.attempts - 1), "updated_at": now})
+    if unclaimed and task.taken_from[-1:] == [sleeper.session]:
+        after.status, after.notes = "in_progress", task.notes[:-1]
+        after.owner, after.owner_session = _owner_name(sleeper), sleeper.session
+        after.taken_from = [session for session in task.taken_from if session != sleeper.session]
+    elif is_exhausted(task):
+        after.status = "pending"
+    return after
 
 
 def lesson_of(task: TaskRecord) -> str:

@@ -196,6 +196,7 @@ SELECT {{columns}}
 FROM scopes s,
      LATERAL (SELECT * FROM memories
               WHERE scope_id = s.id AND superseded_at IS NULL AND topic_key IS NULL
+                AND source <> 'task'  -- a task's findings are shown only when relevant
                 AND (area IN ('knowledge', 'experience') OR ends_with = $3)
               ORDER BY created_at DESC LIMIT $2) m
 WHERE s.project IN ($1, '') ORDER BY m.created_at DESC LIMIT $2

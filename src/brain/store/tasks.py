@@ -1,13 +1,15 @@
 """Tasks. Writers lock the scope first, which is what gives a claim one winner."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
+from brain.core.memory import Memory
 from brain.core.tasks import Graph
 from brain.schemas.records import TaskRecord
+from brain.store import memories
 from brain.store.database import Connection
 from brain.store.queries import query
 
@@ -23,8 +25,15 @@ async def by_id(db: Connection, project: str, task_id: str) -> TaskRecord | None
 
 
 async def open_ones(db: Connection, project: str, limit: int, skip: int = 0) -> list[TaskRecord]:
-    """Those under way, then the interrupted, then the rest from the oldest."""
+    """Those under way, then the interrupted, then the rest by priority and age."""
     return await _fetch(db, "open", project, limit, skip)
+
+
+async def ready(
+    db: Connection, project: str, names: Sequence[str], limit: int, skip: int = 0
+) -> list[TaskRecord]:
+    """Those that an agent with these names can claim now, in the order it should."""
+    return await _fetch(db, "ready", project, names, limit, skip)
 
 
 async def finished(db: Connection, project: str, limit: int) -> list[TaskRecord]:
@@ -44,6 +53,51 @@ async def reachable(db: Connection, project: str, ids: Iterable[str]) -> Graph:
     wanted = list(ids)
     rows = await db.fetch(_sql("reachable"), project, wanted) if wanted else []
     return {task_id: (status, depends_on) for task_id, status, depends_on in rows}
+
+
+async def direct(db: Connection, project: str, ids: Iterable[str]) -> Graph:
+    """These tasks alone, which is enough to name blockers."""
+    wanted = list(ids)
+    rows = await db.fetch(_sql("direct"), project, wanted) if wanted else []
+    return {task_id: (status, depends_on) for task_id, status, depends_on in rows}
+
+
+async def depending_on(db: Connection, project: str, task_id: str) -> list[str]:
+    """The ids of the open tasks that name it."""
+    return [row[0] for row in await db.fetch(_sql("depending_on"), project, task_id)]
+
+
+async def memory_of(db: Connection, project: str, task_id: str, source: str) -> Memory | None:
+    """The latest that the task has left."""
+    return next(iter(await memories.fetch(db, _sql("memory_of"), project, task_id, source)), None)
+
+
+async def presume_dead(db: Connection, project: str, task_id: str, session: str) -> None:
+    await db.execute(_sql("presume_dead"), project, task_id, session)
+
+
+async def presume_alive(db: Connection, project: str, task_id: str, session: str) -> None:
+    await db.execute(_sql("presume_alive"), project, task_id, session)
+
+
+async def lost_for_dead(db: Connection, project: str, session: str) -> list[TaskRecord]:
+    return await _fetch(db, "lost_for_dead", project, session)
+
+
+async def keep_time(
+    db: Connection, owners: Mapping[str, tuple[timedelta | None, bool]], longest_gap: timedelta
+) -> None:
+    """Brings each claim's idle time up to date.
+
+    `owners` has, by session, how long ago it last worked and whether its heartbeat has stopped.
+    """
+    idle, silent = zip(*owners.values(), strict=True)
+    await db.execute(_sql("keep_time"), list(owners), idle, silent, longest_gap)
+
+
+async def last_active(db: Connection, project: str) -> dict[str, datetime]:
+    """By task, when the owner of each claim was last seen working."""
+    return {row[0]: row[1] for row in await db.fetch(_sql("last_active"), project)}
 
 
 @dataclass(frozen=True)

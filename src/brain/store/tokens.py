@@ -23,6 +23,11 @@ async def every(db: Connection) -> list[Grant]:
     return [Grant(**row) for row in await db.fetch(_sql("all"))]
 
 
+async def names(db: Connection) -> set[str]:
+    """Of those in force."""
+    return {grant.name for grant in await every(db) if grant.revoked_at is None}
+
+
 async def revoke(db: Connection, name: str) -> list[str]:
     """The hashes of the tokens of that name."""
     return [row[0] for row in await db.fetch(_sql("revoke"), name)]

@@ -1,9 +1,9 @@
--- A gateway says that its session is alive.
-local team, present, missing, active, notices = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+-- A gateway says that its session is alive. Returns 1 if it had been missed.
+local team, present, missing = KEYS[1], KEYS[2], KEYS[3]
 local session, teammate, ttl_ms = ARGV[1], ARGV[2], ARGV[3]
 
-redis.call('SET', present, teammate, 'PX', ttl_ms)
+local before = redis.call('SET', present, teammate, 'PX', ttl_ms, 'GET')
 redis.call('DEL', missing)
 redis.call('SADD', team, session)
 redis.call('PEXPIRE', team, 60000)
-return redis.call('EXISTS', active, notices)
+return before and 0 or 1

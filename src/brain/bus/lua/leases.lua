@@ -34,9 +34,8 @@ local function in_force(stored)
   lease.expires_at, lease.soonest_end = ends(lease)
   if lease.soonest_end > now then return lease end
   remove(lease)
-  if not lease.fixed_end then
-    tell(lease.session, 'Your lease on ' .. cjson.encode(lease.target.file) .. ' has lapsed.')
-  end
+  local how = lease.fixed_end and ' has ended: its ttlMs ran out.' or ' has lapsed.'
+  tell(lease.session, 'Your lease on ' .. cjson.encode(lease.target.file) .. how)
 end
 
 -- Members of a lexical index that lie above or below a prefix. Each is a prefix, \0 and a name.

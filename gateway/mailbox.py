@@ -1,0 +1,89 @@
+"""Fetches an agent's mail for a reply, and marks it delivered once the reply is on its way."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from brain.bus.client import Bus, new_call
+from brain.schemas.errors import BrainError, Overloaded, Unavailable
+from brain.schemas.messages import SETTLE_MAIL, TAKE_MAIL, SettleMail, TakeMail
+from brain.schemas.tool import Caller
+
+_TAKE_S = 1
+_SETTLE_S, _SETTLE_AT_EXIT_S = 120, 2
+_PAUSE_S = 3
+"""After a failure, calls that may well have no mail are not slowed by asking again."""
+
+
+class Mailbox:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._settling: dict[asyncio.Task[None], str] = {}
+        """Each with its caller's session."""
+        self._paused_until = 0.0
+
+    async def close(self) -> None:
+        if self._settling:
+            _, late = await asyncio.wait(self._settling, timeout=_SETTLE_AT_EXIT_S)
+            for settling in late:
+                settling.cancel()
+
+    async def deliver(
+        self,
+        caller: Caller,
+        room: int,
+        last_step: Callable[[], Awaitable[bool]],
+        *,
+        flagged: bool,
+    ) -> list[str]:
+        """The mail for a reply that is sent as soon as this returns.
+
+        `last_step` runs while the mail is held, and says whether the reply will be read. If not,
+        or if the call is cancelled, the mail is put back. A fault never fails the call itself.
+        """
+        if not (flagged or time.monotonic() > self._paused_until) or await self._is_behind(caller):
+            await last_step()
+            return []
+        asked = TakeMail(delivery=secrets.token_hex(12), room=room)
+        taking, delivered = asyncio.create_task(self._take(caller, asked)), False
+        try:
+            notices = await asyncio.shield(taking)
+            delivered = await last_step() and notices is not None
+            return (notices or []) if delivered else []
+        finally:
+            settled = SettleMail(delivery=asked.delivery, delivered=delivered)
+            settling = asyncio.create_task(self._settle(caller, taking, settled))
+            self._settling[settling] = caller.session
+            settling.add_done_callback(self._settling.pop)
+
+    async def _is_behind(self, caller: Caller) -> bool:
+        """Whether mail that this session has had is not marked yet. It would be given again."""
+        own = [task for task, session in self._settling.items() if session == caller.session]
+        return bool(own and (await asyncio.wait(own, timeout=_TAKE_S))[1])
+
+    async def _take(self, caller: Caller, asked: TakeMail) -> list[str] | None:
+        """None if there was no answer."""
+        try:
+            taken = await self._bus.ask(
+                TAKE_MAIL, asked, caller, timeout_s=_TAKE_S, needs_worker=True
+            )
+        except BrainError:
+            self._paused_until = time.monotonic() + _PAUSE_S
+            return None
+        return taken.notices
+
+    async def _settle(
+        self, caller: Caller, taking: "asyncio.Task[list[str] | None]", settled: SettleMail
+    ) -> None:
+        taken = await taking
+        with suppress(TimeoutError, BrainError):
+            if taken is None:  # It may have been held all the same.
+                await self._bus.enqueue(SETTLE_MAIL, new_call(settled, caller), _TAKE_S)
+            async with asyncio.timeout(_SETTLE_S):
+                while taken:
+                    with suppress(Unavailable, Overloaded):
+                        await self._bus.ask(SETTLE_MAIL, settled, caller)
+                        return
+                    await asyncio.sleep(0.1)

@@ -1,0 +1,26 @@
+"""Finds the agents that a message or an assignment is meant for."""
+
+from dataclasses import dataclass
+
+from brain.bus import presence
+from brain.core import addresses
+from brain.store import tokens
+from brain.workers.duties import Services
+
+
+@dataclass(frozen=True)
+class Addressee:
+    name: str
+    address: str
+    """Where its mail waits."""
+    is_present: bool
+
+
+async def addressee(services: Services, project: str, given: str) -> Addressee:
+    """Raises `addresses.Ambiguous`."""
+    present = await presence.names(services.bus.redis, project)
+    async with services.database.connection() as db:
+        known = await tokens.names(db)
+    if (name := addresses.full_name(given, present, known)) is None:
+        return Addressee(given, addresses.of_absent(given), is_present=False)
+    return Addressee(name, name, any(name in (one, one.partition("/")[0]) for one in present))
