@@ -14,6 +14,7 @@ const DEEDS = {
   save_decision: "decided",
   save_snapshot: "saved a snapshot",
   task_update: "updated a task",
+  message: "sent a message",
   record_outcome: "recorded an outcome",
   plan: "made a plan",
   cleanup: "cleaned up snapshots",
@@ -81,7 +82,7 @@ function taskBoard({ value, error }, now) {
       h("b", task.title),
       task.progress != null && h("p", typeof task.progress === "object" ? JSON.stringify(task.progress) : task.progress),
       task.blockedBy && h("p.muted", badge("blocked", "warn"), " by ", task.blockedBy.map(titleOf).join(", ")),
-      h("div.meta", task.status === "failed" && badge("failed", "error"), task.owner && h("span", task.owner), when(task.updatedAt, now)),
+      h("div.meta", task.status === "failed" && badge("failed", "error"), task.status === "cancelled" && badge("cancelled", "warn"), task.owner && h("span", task.owner), when(task.updatedAt, now)),
     );
   const open = (title, status, tone, hint) => {
     const own = tasks.filter((task) => task.status === status);

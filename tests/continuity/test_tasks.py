@@ -64,3 +64,24 @@ def test_three_lost_attempts_fail_the_task_and_leave_a_lesson(agent):
     assert len(agent.found("reindex", "recall", type="lesson")) == 1
     assert not update(agent, taskId=task, claim=True)["success"]
     assert update(agent, taskId=task, status="pending")["success"]
+
+
+def test_an_agent_at_work_keeps_its_claim_and_an_idle_one_is_told_of_its_loss(brain, project):
+    busy, idle = brain.team(project, ["busy", "idle"])
+    kept = update(busy, title="kept", claim=True, timeoutMs=2500)["taskId"]
+    lost = update(idle, title="lost", claim=True, timeoutMs=3000)["taskId"]
+
+    def work_until_the_other_has_lost():
+        busy.call("recall", query="anything")
+        return busy.call("task_status", taskId=lost)["tasks"][0]["owner"] is None
+
+    eventually(work_until_the_other_has_lost, pause=0.1)
+    assert 'idle "kept"' not in busy.call("inject")["injection"]
+    assert update(busy, taskId=kept, status="completed").keys() == {
+        "success",
+        "taskId",
+        "status",
+        "owner",
+    }
+    (notice,) = idle.call("lock_list")["notices"]
+    assert f'{lost} "lost" is no longer yours' in notice and "pending now" in notice

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import asyncpg
@@ -66,6 +67,59 @@ def test_a_call_that_a_wipe_swallowed_is_sent_again(frail, agent):
             redis.flushall()
         assert stored.result()
     assert agent.found("wipe", "recall") == [stored.result()]
+
+
+def test_a_message_outlives_a_wipe_and_restarts_and_comes_once(frail, agent, project):
+    reader = frail.agent(project, "reader")
+    reader.call("list")
+    agent.call("message", to="reader", text="Before the wipe.")
+    with redis_of(frail) as redis:
+        redis.flushall()
+        assert agent.call("message", to="*", text="Just after it.")["to"] == ["reader"]
+        reader.close(kill=True)
+        for name in ("postgres", "session"):
+            os.kill(frail.pids()[name], signal.SIGKILL)
+        eventually(lambda: agent.call("healthcheck")["ok"] and agent.call("task_update", title="t"))
+        reader = frail.agent(project, "reader")
+        redis.flushall()
+        first, second = reader.call("list")["notices"]
+        assert "Before the wipe." in first and "Just after it." in second
+        redis.flushall()
+    assert "notices" not in reader.call("list")
+
+
+def test_a_claim_outlasts_the_sleep_of_the_whole_machine(frail, agent):
+    task = agent.call("task_update", title="Long job", claim=True, timeoutMs=5000)["taskId"]
+    agent.process.send_signal(signal.SIGSTOP)
+    with frail.paused("watchdog", "session", "recall", "postgres", "redis"):
+        time.sleep(8)  # Longer than the time-out, and than a heartbeat is kept.
+    agent.process.send_signal(signal.SIGCONT)
+    patrolled = "SELECT checked_at > updated_at + interval '8 s' FROM tasks WHERE id = $1"
+    eventually(lambda: sql(frail, patrolled, task) == [(True,)])
+    (seen,) = (listed := agent.call("task_status"))["tasks"]
+    assert seen["status"] == "in_progress" and "attempts" not in seen and "notices" not in listed
+
+
+def test_an_agent_that_was_taken_for_dead_gets_its_claim_back_and_leaves_no_lesson(
+    frail, agent, project
+):
+    sleeper = frail.agent(project, "sleeper")
+    task = sleeper.call("task_update", title="Nightly import", claim=True)["taskId"]
+    sql(frail, "UPDATE tasks SET attempts = 2 WHERE id = $1", task)
+
+    def status():
+        return agent.call("task_status", taskId=task)["tasks"][0]["status"]
+
+    sleeper.process.send_signal(signal.SIGSTOP)
+    with redis_of(frail) as redis:
+        redis.flushall()  # Its last heartbeat would take seven seconds to lapse.
+    eventually(lambda: status() == "failed")
+    assert agent.found("nightly", "recall")
+    sleeper.process.send_signal(signal.SIGCONT)
+    eventually(lambda: status() == "in_progress")
+    assert not agent.found("nightly", "recall")
+    reply = sleeper.call("task_update", taskId=task, progress="Going on")
+    assert reply["success"] and "notices" not in reply
 
 
 def test_the_watchdog_finds_a_vector_that_nothing_says_is_owed(frail, agent):

@@ -14,7 +14,6 @@ EPOCH = "brain:epoch"
 LAST_TOKEN = "brain:last-token"
 TOTALS = "brain:totals"
 MAIL = "brain:mail"
-JUST_RESET = "brain:just-reset"
 
 # Followed by a session's id.
 PRESENT = "brain:present:"

@@ -16,6 +16,7 @@ from brain.schemas.tool import ATTENDED, Caller
 _WORK_KEPT_MS = 600_000
 """The watchdog copies it to Postgres long before this."""
 _SILENT_MS = 2000
+_REPORTED_WITHIN_S = 1.5
 
 
 async def attend(redis: Redis, teammate: Teammate) -> bool:
@@ -65,7 +66,7 @@ def touching(
     """
     project = caller.project if caller else ""
     names = [keys.ACTIVE + session, keys.NOTICES + session, keys.EPOCH, keys.RATE + (token or "")]
-    names += [keys.WORKED + session, keys.MAIL, keys.callers(project), keys.JUST_RESET]
+    names += [keys.WORKED + session, keys.MAIL, keys.callers(project)]
     flags = [flag_of(project, address) for address in addresses_of(caller)] if caller else []
     listed_as = caller.holder_name() if caller and listed else ""
     terms = (IDLE_MS, int(collects), rate if token else 0, _WORK_KEPT_MS * works, listed_as)
@@ -91,8 +92,9 @@ async def names(redis: Redis, project: str) -> set[str]:
 
 async def until_all_have_reported(redis: Redis) -> None:
     """Just after a wipe, agents are missing from the team until their next heartbeat."""
-    _, left_ms = await redis.pipeline(touching("", collects=False), ("PTTL", keys.JUST_RESET))
-    await asyncio.sleep(max(0, left_ms) / 1000)
+    touched, (seconds, micros) = await redis.pipeline(touching("", collects=False), ("TIME",))
+    age_s = int(seconds) + int(micros) / 1e6 - int(Touched.of(touched).epoch[:13]) / 1000
+    await asyncio.sleep(min(_REPORTED_WITHIN_S - age_s, _REPORTED_WITHIN_S))
 
 
 class Signs(NamedTuple):

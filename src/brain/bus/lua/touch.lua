@@ -1,7 +1,7 @@
 -- Each call counts as activity and against its token's rate, and looks for the caller's notices.
 -- They stay in Redis unless `collects`.
 -- Returns {1 if over the rate, Redis's epoch, notices, mail: 1 if flagged, -1 if that is not known}.
-local active, notices, epoch, rate, worked, mail, callers, just_reset = unpack(KEYS)
+local active, notices, epoch, rate, worked, mail, callers = unpack(KEYS)
 local idle_ms, collects, most_calls = ARGV[1], ARGV[2] == '1', tonumber(ARGV[3])
 local works_ms, listed_as = tonumber(ARGV[4]), ARGV[5]
 -- include: clock
@@ -15,12 +15,8 @@ if listed_as ~= '' then
   redis.call('ZADD', callers, now, listed_as)
   redis.call('PEXPIRE', callers, idle_ms)
 end
--- The epoch is new whenever Redis has been wiped.
-local since = redis.call('SET', epoch, time[1] .. time[2], 'NX', 'GET')
-if not since then
-  since = time[1] .. time[2]
-  redis.call('SET', just_reset, '1', 'PX', 1500)
-end
+-- The epoch is new whenever Redis has been wiped. It is the time of the first call since, in ms.
+local since = redis.call('SET', epoch, now, 'NX', 'GET') or tostring(now)
 local over = calls > most_calls
 if over then return {1, since, {}, 0} end
 local found = collects and redis.call('LPOP', notices, 20) or redis.call('LRANGE', notices, 0, 19)
