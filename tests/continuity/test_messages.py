@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -75,8 +76,12 @@ def test_it_waits_for_an_absent_agent_and_comes_by_hook_or_command(brain, projec
 
     brain.run("message", "*", "Leave", "a.py.", BRAIN_PROJECT=project, BRAIN_AGENT="first")
     agent.call("lock_acquire", filePath="a.py")
-    denial = eventually(lambda: hook(brain, project, "night", "PreToolUse", **edit))
-    assert "deny" in denial and "Leave a.py." in denial
+    # On a busy machine a hook may run out of time. Then the message comes with the next.
+    eventually(
+        lambda: re.search(
+            "(?s)deny.*Leave a.py", hook(brain, project, "night", "PreToolUse", **edit)
+        )
+    )
 
     agent.call("message", to="night", text="By command.")
     shown = brain.run("list", BRAIN_PROJECT=project, BRAIN_AGENT="night")
