@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from brain.bus import keys, leased_in, presence
+from brain.bus import departures, keys, leased_in, presence
 from brain.bus.client import Bus, new_call
 from brain.gateway.mailbox import Mailbox
 from brain.schemas.continuity import END_SESSION, Done, EndSession
@@ -81,6 +81,7 @@ class SessionTracker:
 
     async def leave(self, caller: Caller, _: Nothing) -> Done:
         await leased_in.leave(self._redis, caller.session, caller.project, fixed_too=False)
+        await departures.note(self._redis, caller.session)
         await presence.leave(self._redis, caller.session)
         await self._bus.enqueue(END_SESSION, new_call(EndSession(), caller), 600)
         return Done()

@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 
 from brain.bus import presence
 from brain.bus.client import Bus
-from brain.bus.conversations import Conversation
 from brain.core.recognition import gateways_of
 from brain.gateway.events import commit, compact, edit, end, failure, prompt, start
 from brain.gateway.events._hook_call import HookCall
 from brain.gateway.events._joining import team_with
 from brain.gateway.events._showing import as_context
+from brain.gateway.events._subagents import conversation_of, credit_parent
 from brain.gateway.leases import LockTools
 from brain.gateway.session_tracking import Abandoned, SessionTracker
 from brain.schemas.paths import FILE
@@ -52,18 +52,18 @@ class Events:
         waiting = await self._sessions.count_hook(
             caller, sessions, listed=not own and _shows_presence(event)
         )
-        conversation = f"{caller.token or ''}:{caller.project}:{event.host_session}"
         call = HookCall(
             bus=self.bus,
             locks=self.locks,
             review_every=self.review_every,
             caller=caller,
             event=event,
-            conversation=Conversation(self.bus.redis, conversation),
+            conversation=conversation_of(self.bus.redis, caller, event),
             own_sessions=sessions,
             live_sessions={teammate.session for teammate in team},
         )
         reaction = await _REACTIONS[event.kind](call)
+        await credit_parent(call, reaction)
         if event.kind == "end":
             await presence.unlist(self.bus.redis, caller)
         if event.kind == "edit" and event.auto_lease and not reaction.deny:

@@ -1,21 +1,17 @@
 """Saves what a conversation was doing, for whoever takes it up."""
 
 from brain.bus.client import new_call
+from brain.core import recaps
 from brain.gateway.events._hook_call import EDITED, HookCall
 from brain.schemas.continuity import SAVE_SNAPSHOT, SaveSnapshot
 from brain.schemas.errors import BrainError
 
-_MOST_FILES = 15
-
 
 async def recap(call: HookCall) -> str:
     """The files that were edited and the last request. Empty if there are neither."""
-    known, parts = await call.conversation.read(), []
-    if edited := [mark.removeprefix(EDITED) for mark in known if mark.startswith(EDITED)]:
-        parts.append(f"Edited: {', '.join(edited[:_MOST_FILES])}.")
-    if known.get("prompt"):
-        parts.append(f"Last request: {known['prompt']}")
-    return " ".join(parts)
+    known = await call.conversation.read()
+    edited = [mark.removeprefix(EDITED) for mark in known if mark.startswith(EDITED)]
+    return recaps.recap(edited, known.get("prompt"))
 
 
 async def save_snapshot(call: HookCall, **parts: str) -> None:

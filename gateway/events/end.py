@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from brain.bus import leased_in, presence
+from brain.core.recaps import ENDED
 from brain.gateway.events._hook_call import HookCall
 from brain.gateway.events._saving import recap, save_snapshot
 from brain.schemas.continuity import END_SESSION, EndSession
@@ -15,7 +16,7 @@ async def react(call: HookCall) -> Reaction:
         await leased_in.leave(call.bus.redis, session, call.caller.project, fixed_too=True)
     last_work = await recap(call)
     await call.conversation.end()
-    await save_snapshot(call, buffer=f"The session ended. {last_work}" if last_work else "")
+    await save_snapshot(call, buffer=f"{ENDED} {last_work}" if last_work else "")
     # Claude Code's agent goes on after `/clear`. A Codex terminal that ends has closed.
     goes_on = call.event.one_agent_a_process
     if not goes_on:

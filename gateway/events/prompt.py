@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 
-from brain.core import quoting
+from brain.core import quoting, recaps
 from brain.core.passages import excerpt
+from brain.core.prompts import users_words
 from brain.gateway.events import _saving, _showing
 from brain.gateway.events._hook_call import CHECKPOINTED, SHOWN, HookCall
 from brain.schemas.errors import BrainError
@@ -27,15 +28,17 @@ _NEARLY_FULL = (
 
 
 async def react(call: HookCall) -> Reaction:
-    text = quoting.without_our_blocks(call.event.text).strip()
-    turns = await call.conversation.count_turn(excerpt(text, 300))
+    # What a host or a parent agent sends is no turn of the user's, and nothing to search for.
+    words = None if call.caller.subagent else users_words(call.event.text)
+    text = quoting.without_our_blocks(words or "").strip()
+    turns = 0 if words is None else await call.conversation.count_turn(excerpt(text, 300))
     reaction, briefing, lines = Reaction(), None, []
     with suppress(BrainError):  # The reminders below do not need a worker.
         if call.event.missed_start:
             briefing = await _showing.injection(call, text or None)
         elif text:
             lines += await _related(call, text)
-    if turns % call.review_every == 0:
+    if turns and turns % call.review_every == 0:
         reaction.review_due = True
         lines.append(call.in_language(*_REVIEW_DUE).format(turns))
     lines += await _checkpoint_if_nearly_full(call)
@@ -58,5 +61,5 @@ async def _checkpoint_if_nearly_full(call: HookCall) -> list[str]:
     if share < _CHECKPOINT_AT or not await call.conversation.first_time([CHECKPOINTED]):
         return []
     recap = await _saving.recap(call)
-    await _saving.save_snapshot(call, checkpoint=f"The context was {share:.0%} full. {recap}")
+    await _saving.save_snapshot(call, checkpoint=f"{recaps.NEARLY_FULL.format(share)} {recap}")
     return [call.in_language(*_NEARLY_FULL).format(share)]

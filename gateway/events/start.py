@@ -1,4 +1,4 @@
-"""A conversation starts, resumes or has been compacted: inject the briefing."""
+"""A conversation or a subagent starts, resumes or has been compacted: inject the briefing."""
 
 from brain.gateway.events._hook_call import CHECKPOINTED, EDITED, NOTES_SHOWN, SHOWN, HookCall
 from brain.gateway.events._showing import injection

@@ -68,6 +68,7 @@ def test_a_file_keeps_its_form_and_comes_back_byte_for_byte(user, host, text):
                 "PreToolUse": ("Write|Edit|MultiEdit|NotebookEdit", 5),
                 "PostToolUse": ("Skill", 5),
                 "PostToolUseFailure": (None, 5),
+                "Stop": (None, 5),
                 "SessionEnd": (None, 5),
             },
         ),
@@ -89,7 +90,9 @@ def test_hooks_join_the_users_and_run_from_awkward_paths(user, host, name, own_e
     hooks = json.loads((user.home / name).read_text())["hooks"]
     assert hooks["PreToolUse"][0] == THEIR_HOOK
     ours = {event: groups[-1] for event, groups in hooks.items()}
-    common = dict.fromkeys(["SessionStart", "UserPromptSubmit", "PreCompact"], (None, 5))
+    common = dict.fromkeys(
+        ["SessionStart", "SubagentStart", "UserPromptSubmit", "PreCompact"], (None, 5)
+    )
     found = {e: (group.get("matcher"), group["hooks"][0]["timeout"]) for e, group in ours.items()}
     assert found == common | own_events
     (command,) = {group["hooks"][0]["command"] for group in ours.values()}

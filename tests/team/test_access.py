@@ -242,3 +242,21 @@ def test_with_a_url_the_cli_the_gateway_and_hooks_start_nothing(team, tmp_path):
         assert not (laptop.home / "stack.json").exists()
     finally:
         laptop.close()
+
+
+def test_a_users_last_request_reaches_only_their_own_agents(visit):
+    def hook(kind, **event):
+        event |= {"kind": kind, "hostSession": "recap"}
+        assert visit("writer").api("hook", event, agent="first").status_code == 200
+
+    hook("edit", paths=["pay.py"])
+    hook("prompt", text="Draft my resignation.", contextShare=0.9)
+    hook("end")
+    eventually(lambda: "session ended" in visit("writer").api("get_latest_snapshot").text)
+    reads = [("inject", {}), ("get_latest_snapshot", {}), ("export_records", {"part": "entries"})]
+    for name in ("writer", "reader", "admin"):
+        for tool, arguments in reads:
+            text = visit(name).api(tool, arguments, project="alpha", agent="writer").text
+            may_read = name == "writer" or (name, tool) == ("admin", "export_records")
+            assert text.count("Edited: pay.py") == 2, (name, tool)
+            assert text.count("resignation") == (2 if may_read else 0), (name, tool)

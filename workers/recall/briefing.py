@@ -2,7 +2,7 @@
 
 from brain.bus import heartbeats, presence
 from brain.bus.leases import Leases
-from brain.core import injection, quoting, snapshots
+from brain.core import injection, quoting, recaps, snapshots
 from brain.core.estimate import estimate_tokens
 from brain.core.injection import Standing
 from brain.core.lease_text import describe
@@ -104,6 +104,7 @@ async def _read_store(
     standing.snapshots = await snapshots_in_force(db, project, live)
     standing.checkpoints = await sessions.open_entries(db, project, "checkpoint", most // 4 + 1)
     standing.buffer = await sessions.open_entries(db, project, "buffer", most // 8 + 1)
+    recaps.hide_requests(call.caller, [*standing.checkpoints, *standing.buffer])
     if request.include_session_store:
         standing.tasks = await tasks.open_ones(db, project, most // 2)
         standing.active_at = await tasks.last_active(db, project)

@@ -2,9 +2,10 @@
 
 import re
 
+from brain.core import recaps
 from brain.schemas.errors import Invalid
 from brain.schemas.tool import Call, Nothing
-from brain.schemas.transfer import Exported, ExportRecords, Projects
+from brain.schemas.transfer import EntryLine, Exported, ExportRecords, Projects
 from brain.store import transfer
 from brain.store.database import Database
 
@@ -17,7 +18,10 @@ class Exports:
         if request.part != "tasks" and not re.fullmatch("[0-9]{1,18}", request.after or "0"):
             raise Invalid("`after` is not the `next` of an earlier page.")
         async with self._database.connection() as db:
-            return await transfer.page(db, call.caller.project, request.part, request.after)
+            page = await transfer.page(db, call.caller.project, request.part, request.after)
+        if call.caller.role != "admin":  # An admin's export is a backup, which has to be whole.
+            recaps.hide_requests(call.caller, [r for r in page.records if isinstance(r, EntryLine)])
+        return page
 
     async def projects(self, call: Call, _: Nothing) -> Projects:
         async with self._database.connection() as db:

@@ -1,6 +1,7 @@
 """Reading snapshots and tasks."""
 
 from brain.bus import presence
+from brain.core import recaps
 from brain.core.addresses import names_of
 from brain.core.passages import excerpt
 from brain.core.tasks import Graph, blockers
@@ -30,6 +31,7 @@ class Work:
             decisions = await memories.decisions(db, project, 5)
             checkpoints = await sessions.open_entries(db, project, "checkpoint", 50)
             buffer = await sessions.open_entries(db, project, "buffer", 50)
+        recaps.hide_requests(call.caller, [*checkpoints, *buffer])
         snapshot = Snapshot(**dict(_view(newest[0]))) if newest else Snapshot()
         if snapshot.user_info is None:
             snapshot.user_info = next((s.user_info for s in in_force if s.user_info), None)

@@ -22,6 +22,8 @@ MISSING = "brain:missing:"
 ACTIVE = "brain:active:"
 WORKED = "brain:worked:"
 NOTICES = "brain:notices:"
+# Followed by a host's process.
+DEPARTED = "brain:departed:"
 # Followed by a waiter's id, a time, a token's hash, and a token's name.
 WAKE = "brain:wake:"
 TRAFFIC = "brain:traffic:"

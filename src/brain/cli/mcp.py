@@ -12,22 +12,28 @@ from brain.cli.running import load_settings, run
 from brain.gateway.greeting import greet
 from brain.gateway.wire import Wire
 from brain.settings.model import Settings
+from brain.settings.starting import StartingSign
 
 
 @click.command()
 def mcp() -> None:
     """Serve MCP on standard input and output, starting the local stack if it is down."""
     wire, settings, host = Wire(), load_settings(), os.getppid()
-    run(_serve(settings, wire, greet(wire.lines, wire.write), host))
+    sign = StartingSign(settings.home)
+    if not settings.url:
+        sign.put_up()  # Now: the host runs its first hook at the same time.
+    run(_serve(settings, wire, greet(wire.lines, wire.write), host, sign))
 
 
-async def _serve(settings: Settings, wire: Wire, first: list[bytes], host: int) -> None:
+async def _serve(
+    settings: Settings, wire: Wire, first: list[bytes], host: int, sign: StartingSign
+) -> None:
     from brain.gateway import stdio
     from brain.gateway.client import Client
     from brain.supervisor.starter import Starter
     from brain.workspace.files import Workspace
 
-    starter = Starter(settings)
+    starter = Starter(settings, sign)
     client = Client(settings, Workspace(Path.cwd()), ready=starter.ready)
     loop = asyncio.get_running_loop()
     starter.begin()

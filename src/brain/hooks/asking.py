@@ -105,6 +105,7 @@ def _ask_in(
     if event.kind == "prompt" and event.transcript:
         from brain.hooks.transcripts import context_share
 
-        arguments["contextShare"] = context_share(Path(event.transcript), connection.settings)
+        transcript = Path(event.transcript)
+        arguments["contextShare"] = context_share(transcript, connection.settings, event.window)
     seen = workspace.look(paths, contents=event.kind == "edit")
     return connection.call(arguments, workspace, host, event.session, seen, event.facts)

@@ -3,7 +3,13 @@
 import re
 from typing import Any, NamedTuple
 
-_KINDS = {"SessionStart": "start", "PreCompact": "compact", "SessionEnd": "end"}
+_KINDS = {
+    "SessionStart": "start",
+    "SubagentStart": "start",
+    "PreCompact": "compact",
+    "SessionEnd": "end",
+    "Stop": "stop",
+}
 _EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _PATCHED = r"(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$"
 # Codex gives a command's output but not its exit status.
@@ -23,12 +29,16 @@ class HostEvent(NamedTuple):
     missed_start: bool = False
     facts: dict[str, Any] = {}  # noqa: RUF012
     """More keys for the `Caller`. An older gateway would refuse them in the event."""
+    window: int | None = None
+    """The size of the context window, if the host has told it."""
 
 
 def read(host: str, payload: dict[str, Any]) -> HostEvent | None:
     """None for an event that brain has no use for."""
     event = _event(host, payload)
     if event and (subagent := _clean(payload.get("agent_id"), 200).strip()):
+        if event.kind in ("compact", "end"):  # Its parent's conversation goes on as it was.
+            return None
         return event._replace(facts=event.facts | {"subagent": subagent})
     return event
 
@@ -45,7 +55,9 @@ def _event(host: str, payload: dict[str, Any]) -> HostEvent | None:
     if name in _KINDS:
         return HostEvent(_KINDS[name], session)
     if name == "UserPromptSubmit":
-        text = _clean(payload.get("prompt"), 4000)
+        from brain.core.prompts import PROMPT_CHARS
+
+        text = _clean(payload.get("prompt"), PROMPT_CHARS)
         return HostEvent("prompt", session, text=text, transcript=payload.get("transcript_path"))
     if name == "PreToolUse":
         paths = _edited(tool, given)

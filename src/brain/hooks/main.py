@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from brain.hooks import hosts
+from brain.hooks import hosts, windows
 from brain.hooks.asking import ask
 from brain.hooks.connection import Connection
 from brain.hooks.hosts import HostEvent
@@ -16,6 +16,11 @@ from brain.workspace import processes
 from brain.workspace.files import Workspace
 
 _DEADLINE_S = 1.5
+_COLD_DEADLINE_S = 4.5
+"""While the stack is on its way up. Hosts are set to allow a hook 5 s."""
+_SERVER_START_S = 1.0
+"""A host starts `brain mcp` beside its first hook, which waits this long for a sign of it."""
+_ASKING_S = 0.7
 HOSTS = ("claude-code", "codex", "git")
 
 
@@ -41,27 +46,38 @@ def _answer_host(host: str) -> int:
     event = hosts.read(host, payload)
     if event is None:
         return 0
-    folder = Path(payload.get("cwd") or Path.cwd())
-    workspace, connection = Workspace(folder, base=folder), Connection(os.environ)
+    folder, connection = Path(payload.get("cwd") or Path.cwd()), Connection(os.environ)
+    home, key = connection.home.path, hashlib.sha256(event.session.encode()).hexdigest()
+    # `owed` is left behind if the start goes unanswered, so that the next prompt injects instead.
+    owed, window = home / "starting" / key, home / "windows" / key
+    if size := windows.told(payload):
+        windows.remember(window, size)
     if event.skill:
         from brain.hooks import skills
 
         skills.count(connection.home, event.skill, failed=event.kind == "failure")
-    if event.kind == "skill":
+    if event.kind in ("skill", "stop"):
         return 0
-    pid = os.environ.get("CLAUDE_PID", "") if host == "claude-code" else ""
-    process = processes.name_of(int(pid)) if pid.isdigit() else processes.host_process()
-    if host == "codex":
-        event = _as_terminal(event, connection.home.path, process, folder)
-    # Left behind if the start goes unanswered, so that the next prompt injects instead.
-    owed = connection.home.path / "starting" / hashlib.sha256(event.session.encode()).hexdigest()
-    if event.kind == "start":
+    in_parent = "subagent" not in event.facts
+    if event.kind == "start" and in_parent:
         connection.home.create()
         owed.parent.mkdir(exist_ok=True)
         owed.touch()
-    event = event._replace(missed_start=event.kind == "prompt" and owed.exists())
+        _wait_for_stack(connection, _SERVER_START_S)
+    elif event.kind == "prompt" and in_parent:
+        event = event._replace(missed_start=owed.exists(), window=windows.recall(window))
+        if event.missed_start:
+            _wait_for_stack(connection, 0)
+    elif event.kind == "end":
+        owed.unlink(missing_ok=True)
+        window.unlink(missing_ok=True)
+    pid = os.environ.get("CLAUDE_PID", "") if host == "claude-code" else ""
+    process = processes.name_of(int(pid)) if pid.isdigit() else processes.host_process()
+    if host == "codex":
+        event = _as_terminal(event, home, process, folder)
+    workspace = Workspace(folder, base=folder)
     reaction = ask(connection, workspace, host, event, [process] if process else [])
-    if event.kind == "end" or (event.kind in ("start", "prompt") and "context" in reaction):
+    if in_parent and event.kind in ("start", "prompt") and "context" in reaction:
         owed.unlink(missing_ok=True)
     if reaction.get("reviewDue"):
         from brain.hooks import skills
@@ -70,6 +86,17 @@ def _answer_host(host: str) -> int:
     if output := hosts.reply(payload["hook_event_name"], reaction):
         print(json.dumps(output))
     return 0
+
+
+def _wait_for_stack(connection: Connection, for_a_server_s: float) -> None:
+    """Only while a `brain mcp` is starting it. A hook starts nothing itself."""
+    from brain.settings.starting import StartingSign
+
+    sign = StartingSign(connection.home)
+    if not connection.settings.get("url") and sign.appears_within(for_a_server_s):
+        spent_s = _DEADLINE_S - signal.getitimer(signal.ITIMER_REAL)[0]
+        signal.setitimer(signal.ITIMER_REAL, _COLD_DEADLINE_S - spent_s)
+        sign.wait_for_stack(_COLD_DEADLINE_S - spent_s - _ASKING_S)
 
 
 def _as_terminal(event: HostEvent, home: Path, process: str | None, folder: Path) -> HostEvent:

@@ -35,10 +35,12 @@ def _claude_code(environ: Environ) -> Host:
     state = _path(environ, "CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
     events = (
         Event("SessionStart"),
+        Event("SubagentStart"),
         Event("UserPromptSubmit"),
         Event("PreToolUse", "Write|Edit|MultiEdit|NotebookEdit"),
         Event("PostToolUse", "Skill"),
         Event("PostToolUseFailure"),
+        Event("Stop"),
         Event("PreCompact"),
         Event("SessionEnd"),
     )
@@ -55,6 +57,7 @@ def _codex(environ: Environ) -> Host:
     folder = _path(environ, "CODEX_HOME", Path.home() / ".codex")
     events = (
         Event("SessionStart"),
+        Event("SubagentStart"),
         Event("UserPromptSubmit"),
         Event("PreToolUse", "apply_patch"),
         Event("PostToolUse", "Bash"),

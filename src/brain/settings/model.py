@@ -97,7 +97,10 @@ class Settings(BaseModel):
         + ", ".join(f"`{pattern}`" for pattern in WATCHED),
     )
     context_window: int = Field(
-        default=CONTEXT_WINDOW, ge=1, description="In tokens, where the host does not say."
+        default=CONTEXT_WINDOW,
+        ge=1,
+        description="In tokens, for Claude Code. Unless it is set, the model's own window is used, "
+        "and this default only for a transcript that names no model.",
     )
     allowed_hosts: Annotated[list[str], LISTED] = Field(
         default_factory=list,

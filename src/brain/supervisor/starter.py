@@ -10,6 +10,7 @@ from brain.schemas.errors import BrainError, Unavailable
 from brain.schemas.health import LOADING_MODEL, Heartbeat
 from brain.schemas.tool import Queue
 from brain.settings.model import Settings
+from brain.settings.starting import StartingSign, gateway_listens
 from brain.supervisor.stack import Stack
 
 _HOLD_S = 40
@@ -18,7 +19,9 @@ _WORKERS_S = 15
 
 
 class Starter:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, sign: StartingSign | None = None) -> None:
+        """`sign` is taken down as soon as hooks can be answered, or the start has failed."""
+        self._sign = sign or StartingSign(settings.home)
         self._settings, self._stack = settings, Stack(settings)
         self._starting: asyncio.Task[None] | None = None
         self._checked_at = time.monotonic()
@@ -65,11 +68,20 @@ class Starter:
             self._stack.raise_failure()
             while state and time.time() - state.running_since < _WORKERS_S:
                 with suppress(BrainError):
-                    if _can_answer(await heartbeats.workers(redis)):
+                    workers = await heartbeats.workers(redis)
+                    if _can_inject(workers) and gateway_listens(self._settings.home):
+                        self._sign.take_down()
+                    if _can_answer(workers):
                         return
                 await asyncio.sleep(0.05)
         finally:
+            self._sign.take_down()
             await redis.close()
+
+
+def _can_inject(workers: list[Heartbeat]) -> bool:
+    ready = {worker.kind for worker in workers if not (worker.activity or worker.problem)}
+    return ready >= {Queue.RECALL, Queue.SESSION}
 
 
 def _can_answer(workers: list[Heartbeat]) -> bool:

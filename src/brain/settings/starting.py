@@ -1,0 +1,65 @@
+"""Lets a hook tell a local stack that is on its way up from one that is down."""
+
+import fcntl
+import os
+import socket
+import time
+from contextlib import suppress
+
+from brain.schemas.errors import BrainError
+from brain.settings.home import Home
+
+_POLL_S = 0.05
+
+
+class StartingSign:
+    """A lock that `brain mcp` holds while it starts the stack. It ends with its holder."""
+
+    def __init__(self, home: Home) -> None:
+        self._home, self._path = home, home.path / "starting.lock"
+        self._held: int | None = None
+
+    def put_up(self) -> None:
+        """Unless the stack is running."""
+        with suppress(OSError, BrainError):  # Starting the stack will say what is wrong.
+            if not gateway_listens(self._home):
+                self._home.create()
+                self._held = os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600)
+                for _ in range(3):  # A hook may be looking. Another holder's sign does as well.
+                    with suppress(BlockingIOError):
+                        fcntl.flock(self._held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        break
+                    time.sleep(0.002)
+
+    def take_down(self) -> None:
+        if self._held is not None:
+            os.close(self._held)
+            self._held = None
+
+    def appears_within(self, seconds: float) -> bool:
+        """False at once if the stack is running."""
+        deadline = time.monotonic() + seconds
+        while not self._is_shown():
+            if gateway_listens(self._home) or time.monotonic() >= deadline:
+                return False
+            time.sleep(_POLL_S)
+        return True
+
+    def wait_for_stack(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._is_shown() and time.monotonic() < deadline:
+            time.sleep(_POLL_S)
+
+    def _is_shown(self) -> bool:
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+
+def gateway_listens(home: Home) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(str(home.gateway_socket)) == 0
