@@ -2,6 +2,7 @@
 
 import re
 from fnmatch import fnmatchcase
+from os.path import isdir
 from pathlib import Path
 
 from brain.core.quoting import name as quoted
@@ -17,6 +18,7 @@ from brain.workspace.files import Place, Workspace, look_at, repositories_in
 
 _OF_LEASES = ("file_path", "also_paths")
 _OF_MEMORIES = ("file", "files")
+_GLOB = re.compile(r"/([^/*?]*[*?][^/]*)")
 
 
 async def send_from(
@@ -77,7 +79,8 @@ def _for_lease(workspace: Workspace, places: list[Place], caller: Caller) -> Jso
                 f"{quoted(places[0].path)} and {quoted(place.path)} are in different projects, "
                 "and one call covers one. Nothing was changed. Make a call for each."
             )
-        if place.workspace.in_submodule:
+        # Their notes take a call to a worker, which a plain file outside them is spared.
+        if place.workspace.in_submodule or _GLOB.search(place.path) or isdir(place.path):  # noqa: PTH112
             submodules = place.workspace.submodule_projects
     if holder is workspace or holder.project == workspace.project:
         return {"submodules": submodules}
@@ -96,7 +99,7 @@ def _check_no_repository_inside(places: list[Place]) -> None:
         if place.workspace.in_git and not place.name.startswith("/"):
             continue
         folder, first_glob = place.path, "*"
-        if wild := re.search(r"/([^/]*[*?][^/]*)", place.path):
+        if wild := _GLOB.search(place.path):
             folder, first_glob = place.path[: wild.start()], wild[1].replace("[", "[[]")
         for top in repositories_in(Path(folder or "/")):
             if fnmatchcase(top.name, first_glob):

@@ -92,7 +92,7 @@ class Evidence:
             Found(
                 m.memory, m.evidence.similarity, sum(m.evidence.matches.values()), m.evidence.span
             )
-            for m in (await self._finder.find(question)).matches
+            for m in (await self._finder.find(question.of(call.caller))).matches
         ]
 
     async def _risk_by_meaning(self, like: Embedded) -> RiskByMeaning | None:

@@ -16,9 +16,11 @@ from brain.core.ranking import Candidate
 from brain.core.vectors import Probe, Vector, from_text
 from brain.schemas.embedding import EMBED, RERANK, Embed, Embedded, Rerank
 from brain.schemas.errors import BrainError
+from brain.schemas.tool import Caller
 from brain.store import memories, search
 from brain.store.database import Connection
 from brain.store.search import Corpus, Filter
+from brain.store.submodules import Submodules
 from brain.workers.duties import Services
 
 _LEG = 30
@@ -43,6 +45,11 @@ class Question:
     rerank: bool = False
     in_context: bool = True
     """Whether neighbours and named dates count, or only each memory's own text."""
+    submodules: Submodules = field(default_factory=dict)
+
+    def of(self, caller: Caller) -> "Question":
+        """The same, put to the caller's submodules too."""
+        return replace(self, submodules=caller.submodules) if caller.submodules else self
 
     @property
     def leg(self) -> int:
@@ -89,7 +96,9 @@ class Finder:
             self.embed(Embed(text=question.text), _EMBED_WAIT_S) if question.by_meaning else None
         )
         async with self._database.connection() as db:
-            corpus = await search.corpus(db, question.project, answer.terms, question.filter)
+            corpus = await search.corpus(
+                db, question.project, answer.terms, question.filter, question.submodules
+            )
             verbatim = question.by_keyword and not answer.terms
             if (everything := await search.small_area(db, corpus)) is not None:
                 ids, verbatim = everything, False
@@ -117,7 +126,9 @@ class Finder:
             answer.by_keyword, answer.by_meaning = len(ids), len(nearest)
             ranked = await self._rank(db, question, corpus, probe, ids, nearest, verbatim)
             kept = ranked[: max(question.limit, _RERANKED if question.rerank else _COMPARED)]
-            found = await memories.by_ids(db, question.project, (c.memory_id for c in kept))
+            found = await memories.by_ids(
+                db, question.project, (c.memory_id for c in kept), question.submodules
+            )
         matches = {c.memory_id: Match(found[c.memory_id], c) for c in kept if c.memory_id in found}
         ordered = await self._reorder(question, matches, probe, answer)
         answer.matches = [matches[candidate.memory_id] for candidate in ordered[: question.limit]]

@@ -78,7 +78,7 @@ class Briefing:
 
     async def _read_relevant(self, call: Call, task: str, standing: Standing, limit: int) -> None:
         answer = await self._finder.find(
-            Question(call.caller.project, task, call.local_time, limit)
+            Question(call.caller.project, task, call.local_time, limit).of(call.caller)
         )
         standing.healthy = standing.healthy and not answer.shortfalls
         always = {memory.id for memory in standing.about_user}
@@ -96,11 +96,11 @@ class Briefing:
 async def _read_store(
     db: Connection, call: Call, request: Inject, standing: Standing, live: set[str], most: int
 ) -> None:
-    project = call.caller.project
-    totals = await memories.counts(db, project) | await sessions.counts(db, project)
+    project, submodules = call.caller.project, call.caller.submodules
+    totals = await memories.counts(db, project, submodules) | await sessions.counts(db, project)
     by_status = await tasks.counts(db, project)
     standing.totals = totals | {"tasks": by_status["pending"] + by_status["in_progress"]}
-    standing.about_user = await memories.about_user(db, project, most)
+    standing.about_user = await memories.about_user(db, project, most, submodules)
     standing.snapshots = await snapshots_in_force(db, project, live)
     standing.checkpoints = await sessions.open_entries(db, project, "checkpoint", most // 4 + 1)
     standing.buffer = await sessions.open_entries(db, project, "buffer", most // 8 + 1)
@@ -108,9 +108,11 @@ async def _read_store(
     if request.include_session_store:
         standing.tasks = await tasks.open_ones(db, project, most // 2)
         standing.active_at = await tasks.last_active(db, project)
-        standing.decisions = await memories.decisions(db, project, most // 8 + 1)
+        standing.decisions = await memories.decisions(db, project, most // 8 + 1, submodules)
     else:
         standing.totals["decisions"] = 0
     if not request.task:
-        standing.latest = await memories.latest(db, project, most // 10 + 1, call.caller.session)
+        standing.latest = await memories.latest(
+            db, project, most // 10 + 1, call.caller.session, submodules
+        )
         standing.totals["latest"] = totals["memories"] - totals["user"] - totals["decisions"]

@@ -1,6 +1,6 @@
 """The memories tied to paths that are about to be edited."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from brain.bus import tied_paths
 from brain.core import showing
@@ -8,8 +8,11 @@ from brain.core.globs import Target
 from brain.core.memory import GLOBAL, Memory
 from brain.schemas.leases import AboutPaths, FileNotes
 from brain.schemas.memory import Summary
+from brain.schemas.paths import in_submodule, in_superproject
 from brain.schemas.tool import Call, Caller
 from brain.store import memories
+from brain.store.database import Connection
+from brain.store.submodules import as_seen_from_above
 from brain.workers.duties import Services
 
 _SHOWN = 8
@@ -32,13 +35,30 @@ class Notes:
                     await tied_paths.add(
                         self._redis, scope, await memories.files(db, scope), whole=True
                     )
-            names = {name for target in targets for name in _with_folders(target.file)}
-            if wide := [target for target in targets if target.folder or not target.literal]:
-                every = [
-                    path for scope in (project, GLOBAL) for path in await memories.files(db, scope)
-                ]
-                names.update(path for path in every if any(t.touches(path) for t in wide))
-            return await memories.tied_to(db, project, names, _SHOWN)
+            names = await _names(db, targets, dict.fromkeys((project, GLOBAL), "."))
+            found = await memories.tied_to(db, project, names, _SHOWN)
+            for inner, folder in caller.submodules.items():
+                if any(t.touches(folder) or not t.literal for t in targets):
+                    found += await _of_submodule(db, targets, inner, folder)
+        return sorted(found, key=lambda m: (m.priority, m.created_at), reverse=True)[:_SHOWN]
+
+
+async def _of_submodule(
+    db: Connection, targets: list[Target], project: str, folder: str
+) -> list[Memory]:
+    names = [in_submodule(name, folder) for name in await _names(db, targets, {project: folder})]
+    found = await memories.tied_to(db, project, names, _SHOWN)
+    return [as_seen_from_above(m, {project: folder}) for m in found if m.project == project]
+
+
+async def _names(db: Connection, targets: list[Target], folders: Mapping[str, str]) -> set[str]:
+    """What a memory about the targets may be tied to. `folders` has each scope's place."""
+    names = {name for target in targets for name in _with_folders(target.file)}
+    if wide := [target for target in targets if target.folder or not target.literal]:
+        for scope, folder in folders.items():
+            every = (in_superproject(path, folder) for path in await memories.files(db, scope))
+            names.update(path for path in every if any(t.touches(path) for t in wide))
+    return names
 
 
 def _with_folders(path: str) -> list[str]:

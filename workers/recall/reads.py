@@ -18,7 +18,9 @@ class Reads:
 
     async def get(self, call: Call, request: ById) -> Whole:
         async with self._database.connection() as db:
-            chain = await memories.history(db, call.caller.project, request.id)
+            chain = await memories.history(
+                db, call.caller.project, request.id, call.caller.submodules
+            )
         m = next((memory for memory in chain if memory.id == request.id), None)
         if m is None:
             return Whole(success=False, id=request.id, error=showing.unknown_id(request.id))
@@ -41,15 +43,17 @@ class Reads:
 
     async def page(self, call: Call, request: ListMemories) -> Page:
         async with self._database.connection() as db:
-            found, total = await memories.page(db, call.caller.project, request)
+            found, total = await memories.page(
+                db, call.caller.project, request, call.caller.submodules
+            )
         items = showing.fit([showing.summary(Summary, memory) for memory in found])
         return Page(items=items, total=total, page=request.page, page_size=request.page_size)
 
     async def stats(self, call: Call, _: Nothing) -> Stats:
-        project = call.caller.project
+        project, submodules = call.caller.project, call.caller.submodules
         async with self._database.connection() as db:
-            totals = await memories.totals(db, project)
-            most_used = await memories.most_used(db, project)
+            totals = await memories.totals(db, project, submodules)
+            most_used = await memories.most_used(db, project, submodules)
             modified_at = await memories.modified_at(db, project)
             pending = await embeddings.pending(db, project)
         total = sum(kind.memories for kind in totals)

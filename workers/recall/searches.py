@@ -19,7 +19,7 @@ class Searches:
         only = Filter(r.type, tuple(r.tags), r.file, r.since, r.until, r.as_of)
         now = r.as_of.astimezone(call.local_time.tzinfo) if r.as_of else call.local_time
         question = Question(call.caller.project, r.query, now, r.limit, only, rerank=r.rerank)
-        answer = await self._finder.find(question)
+        answer = await self._finder.find(question.of(call.caller))
         hits = self._hits(question, answer, "brain_list", explain=r.explain)
         hits.fusion_note = hits.fusion_note or (
             f"Fused {answer.by_keyword} keyword and {answer.by_meaning} vector candidates by score"
@@ -30,11 +30,15 @@ class Searches:
     async def recall(self, call: Call, r: Recall) -> Hits:
         only = Filter(r.type)
         question = Question(call.caller.project, r.query, call.at, r.limit, only, by_meaning=False)
-        return self._hits(question, await self._finder.find(question), "brain_search")
+        return self._hits(
+            question, await self._finder.find(question.of(call.caller)), "brain_search"
+        )
 
     async def semantic_recall(self, call: Call, r: SemanticRecall) -> Hits:
         question = Question(call.caller.project, r.query, call.at, r.top_k, by_keyword=False)
-        return self._hits(question, await self._finder.find(question), "brain_search")
+        return self._hits(
+            question, await self._finder.find(question.of(call.caller)), "brain_search"
+        )
 
     def _hits(self, asked: Question, answer: Answer, next_tool: str, explain: bool = False) -> Hits:
         matches = answer.matches

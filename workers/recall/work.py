@@ -28,7 +28,7 @@ class Work:
             in_force = await snapshots_in_force(db, project, live)
             newest = await sessions.newest(db, project, 1, bare=False)
             newest = newest or await sessions.newest(db, project, 1, bare=True)
-            decisions = await memories.decisions(db, project, 5)
+            decisions = await memories.decisions(db, project, 5, call.caller.submodules)
             checkpoints = await sessions.open_entries(db, project, "checkpoint", 50)
             buffer = await sessions.open_entries(db, project, "buffer", 50)
         recaps.hide_requests(call.caller, [*checkpoints, *buffer])

@@ -18,6 +18,7 @@ from brain.schemas.tool import Call
 from brain.store import calls, capsules, memories, sessions
 from brain.store.database import Connection
 from brain.store.search import Filter
+from brain.store.submodules import unrenamed
 from brain.workers.duties import Services
 from brain.workers.evidence import Evidence
 from brain.workers.memory_writer import MemoryWriter
@@ -44,8 +45,10 @@ class Outcomes:
         )
         if request.capsule_id:
             async with self._database.connection() as db:
-                cited = await memories.by_id(db, call.caller.project, request.capsule_id)
-            found = [cited, *found] if cited else found
+                cited = await memories.by_ids(
+                    db, call.caller.project, [request.capsule_id], call.caller.submodules
+                )
+            found = [*cited.values(), *found]
         found = _live_capsules(found)
         pairs = await asyncio.to_thread(to_compare, outcome, found)
         similarities = await self._evidence.similarities(pairs)
@@ -70,7 +73,9 @@ async def _record(
     project = call.caller.project
     await memories.lock(db, project, *(m.project for m in found), label=call.caller.label)
     # Read again under the lock: another outcome may have made or moved a capsule since the search.
-    current = await memories.by_ids(db, project, (capsule.id for capsule in found))
+    current = await memories.by_ids(
+        db, project, (capsule.id for capsule in found), unrenamed(call.caller.submodules)
+    )
     candidates = _live_capsules([*current.values(), *await capsules.newest(db, project, _NEWEST)])
     cited = next((capsule for capsule in candidates if capsule.id == cited_id), None)
     if cited_id and not cited:

@@ -77,7 +77,7 @@ class RelatedFinder:
         if earlier > _LONGEST_BURST or len(self._running) >= _MAX_WAITING:
             return None
         unhurried = not (earlier or self._running)
-        looking = asyncio.create_task(self._look(caller.project, memory, by_meaning=unhurried))
+        looking = asyncio.create_task(self._look(caller, memory, by_meaning=unhurried))
         self._running.add(looking)
         looking.add_done_callback(self._running.discard)
         return looking
@@ -100,34 +100,37 @@ class RelatedFinder:
         elif not found.by_meaning:
             reply.related_note = _BY_WORDS
 
-    async def _look(self, project: str, memory: Memory, *, by_meaning: bool) -> _Found | None:
+    async def _look(self, caller: Caller, memory: Memory, *, by_meaning: bool) -> _Found | None:
         try:
-            return await self._close_to(project, memory.content, by_meaning)
+            return await self._close_to(caller, memory.content, by_meaning)
         except BrainError:
             return None
         except Exception as error:  # noqa: BLE001
             log_failure("Finding related memories", error)
             return None
 
-    async def _close_to(self, project: str, content: str, by_meaning: bool) -> _Found:
+    async def _close_to(self, caller: Caller, content: str, by_meaning: bool) -> _Found:
         text = opening(content)
         request = Embed(text=text, as_query=False)
         embedding = self._finder.embed(request, _EMBED_WAIT_S) if by_meaning else None
         async with self._turn, self._database.connection() as db:
-            sharing = await search.sharing_rare_terms(db, project, query_terms(text), _TRIED)
+            sharing = await search.sharing_rare_terms(
+                db, caller.project, query_terms(text), _TRIED, caller.submodules
+            )
         others = [_Other(*row) for row in sharing]
         embedded = await embedding if embedding else None
         if isinstance(embedded, Embedded):
-            others += await self._nearest(project, embedded)
+            others += await self._nearest(caller, embedded)
         return _Found(_closest(text, others), by_meaning=isinstance(embedded, Embedded))
 
-    async def _nearest(self, project: str, embedded: Embedded) -> list[_Other]:
+    async def _nearest(self, caller: Caller, embedded: Embedded) -> list[_Other]:
+        project, submodules = caller.project, caller.submodules
         async with self._database.connection() as db:
-            corpus = await search.corpus(db, project, [], search.Filter())
+            corpus = await search.corpus(db, project, [], search.Filter(), submodules)
             probe = await self._finder.probe(db, corpus, embedded)
             ids = await search.nearest(db, corpus, probe, _TRIED)
             nearest = await search.candidates(db, corpus, probe, ids)
-            found = await memories.by_ids(db, project, {c.memory_id for c in nearest})
+            found = await memories.by_ids(db, project, {c.memory_id for c in nearest}, submodules)
         return [
             _Other(c.memory_id, found[c.memory_id].content, c.span, c.similarity)
             for c in nearest

@@ -13,6 +13,7 @@ from brain.schemas.memory import (
     SaveDecision,
 )
 from brain.schemas.tool import Call
+from brain.workers import submodule_calls
 from brain.workers.duties import Services
 from brain.workers.memory_writer import MemoryWriter, Saved
 from brain.workers.session.forgetting import Forgetting
@@ -25,6 +26,7 @@ class Writes:
         self._database, self._ringer, self._related = services.database, ringer, related
 
     async def remember(self, call: Call, request: Remember) -> Remembered:
+        call, request = await submodule_calls.correcting(self._database, call, request)
         caller, draft = call.caller, _remembered(call, request)
         if request.scope == "global":
             caller.check_may_share()
@@ -56,6 +58,7 @@ class Writes:
 
     async def forget(self, call: Call, request: ById) -> Forgotten:
         all_versions = isinstance(request, Forget) and request.all_versions
+        call = await submodule_calls.about(self._database, call, request.id)
         return await self._forgetting.forget(call, request.id, all_versions=all_versions)
 
     async def _save(self, call: Call, draft: Draft) -> Saved:

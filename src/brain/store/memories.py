@@ -10,9 +10,10 @@ from brain.schemas.fields import Model
 from brain.schemas.memory import ListMemories
 from brain.schemas.tool import Call
 from brain.store import indexing
-from brain.store.database import Connection
+from brain.store.database import Connection, Row
 from brain.store.indexing import Tokenised, Tokeniser
 from brain.store.queries import query
+from brain.store.submodules import NONE, Submodules, as_seen_from_above, widened
 
 _sql = partial(query, "memories")
 _MAX_HISTORY_STEPS = 100
@@ -21,6 +22,18 @@ _MAX_HISTORY_STEPS = 100
 async def fetch(db: Connection, sql: str, *values: object) -> list[Memory]:
     """Run a query that selects `memories.columns`."""
     return [Memory(**row) for row in await db.fetch(sql, *values)]
+
+
+async def _rows(db: Connection, name: str, submodules: Submodules, *values: object) -> list[Row]:
+    sql, values = widened(_sql(name), submodules, *values)
+    return await db.fetch(sql, *values)
+
+
+async def _visible(
+    db: Connection, name: str, submodules: Submodules, *values: object
+) -> list[Memory]:
+    rows = await _rows(db, name, submodules, *values)
+    return [as_seen_from_above(Memory(**row), submodules) for row in rows]
 
 
 async def lock(db: Connection, *projects: str, label: str | None = None) -> None:
@@ -36,9 +49,12 @@ async def lock_unchanged(db: Connection, project: str) -> None:
     await db.execute(_sql("lock_unchanged"), project)
 
 
-async def by_ids(db: Connection, project: str, ids: Iterable[str]) -> dict[str, Memory]:
+async def by_ids(
+    db: Connection, project: str, ids: Iterable[str], submodules: Submodules = NONE
+) -> dict[str, Memory]:
     """Those of `ids` that the project may see."""
-    return {memory.id: memory for memory in await fetch(db, _sql("by_ids"), project, list(ids))}
+    found = await _visible(db, "by_ids", submodules, project, list(ids))
+    return {memory.id: memory for memory in found}
 
 
 async def by_id(db: Connection, project: str, memory_id: str) -> Memory | None:
@@ -114,9 +130,11 @@ async def erase(db: Connection, memory: Memory) -> None:
     await db.execute(_sql("erase"), memory.id)
 
 
-async def history(db: Connection, project: str, memory_id: str) -> list[Memory]:
+async def history(
+    db: Connection, project: str, memory_id: str, submodules: Submodules = NONE
+) -> list[Memory]:
     """The memory, with what it replaced and what replaced it, oldest first."""
-    return await fetch(db, _sql("history"), project, memory_id, _MAX_HISTORY_STEPS)
+    return await _visible(db, "history", submodules, project, memory_id, _MAX_HISTORY_STEPS)
 
 
 async def versions(db: Connection, project: str, memory_id: str) -> list[Memory]:
@@ -133,12 +151,14 @@ async def unlist(db: Connection, memory_id: str) -> None:
     await db.execute(_sql("unlist"), memory_id)
 
 
-async def page(db: Connection, project: str, wanted: ListMemories) -> tuple[list[Memory], int]:
+async def page(
+    db: Connection, project: str, wanted: ListMemories, submodules: Submodules = NONE
+) -> tuple[list[Memory], int]:
     """One page, and how many memories all the pages hold."""
     chosen = (project, wanted.type, wanted.tags, wanted.area)
     window = (wanted.page_size, (wanted.page - 1) * wanted.page_size)
-    items = await fetch(db, _sql("page"), *chosen, wanted.sort_by == "priority", *window)
-    return items, await db.fetchval(_sql("count"), *chosen)
+    items = await _visible(db, "page", submodules, *chosen, wanted.sort_by == "priority", *window)
+    return items, (await _rows(db, "count", submodules, *chosen))[0][0]
 
 
 @dataclass(frozen=True)
@@ -151,8 +171,8 @@ class Totals:
     days: float
 
 
-async def totals(db: Connection, project: str) -> list[Totals]:
-    return [Totals(**row) for row in await db.fetch(_sql("totals"), project)]
+async def totals(db: Connection, project: str, submodules: Submodules = NONE) -> list[Totals]:
+    return [Totals(**row) for row in await _rows(db, "totals", submodules, project)]
 
 
 async def modified_at(db: Connection, project: str) -> datetime | None:
@@ -160,35 +180,41 @@ async def modified_at(db: Connection, project: str) -> datetime | None:
     return moment
 
 
-async def most_used(db: Connection, project: str) -> list[Memory]:
-    return await fetch(db, _sql("most_used"), project)
+async def most_used(db: Connection, project: str, submodules: Submodules = NONE) -> list[Memory]:
+    return await _visible(db, "most_used", submodules, project)
 
 
 async def count_uses(db: Connection, uses: Mapping[str, int]) -> None:
     await db.execute(_sql("count_uses"), list(uses), list(uses.values()))
 
 
-async def about_user(db: Connection, project: str, limit: int) -> list[Memory]:
-    return await fetch(db, _sql("about_user"), project, limit)
+async def about_user(
+    db: Connection, project: str, limit: int, submodules: Submodules = NONE
+) -> list[Memory]:
+    return await _visible(db, "about_user", submodules, project, limit)
 
 
-async def decisions(db: Connection, project: str, limit: int) -> list[Memory]:
+async def decisions(
+    db: Connection, project: str, limit: int, submodules: Submodules = NONE
+) -> list[Memory]:
     """Those in force, newest first."""
-    return await fetch(db, _sql("decisions"), project, limit)
+    return await _visible(db, "decisions", submodules, project, limit)
 
 
-async def latest(db: Connection, project: str, limit: int, session: str) -> list[Memory]:
+async def latest(
+    db: Connection, project: str, limit: int, session: str, submodules: Submodules = NONE
+) -> list[Memory]:
     """Apart from decisions, what is about the user, and other sessions' passing notes."""
-    return await fetch(db, _sql("latest"), project, limit, session)
+    return await _visible(db, "latest", submodules, project, limit, session)
 
 
 async def oldest(db: Connection, project: str, limit: int) -> list[Memory]:
     return await fetch(db, _sql("oldest"), project, limit)
 
 
-async def counts(db: Connection, project: str) -> dict[str, int]:
+async def counts(db: Connection, project: str, submodules: Submodules = NONE) -> dict[str, int]:
     """Live "memories", and among them those about the "user", "decisions" and "capsules"."""
-    return dict((await db.fetch(_sql("counts"), project))[0])
+    return dict((await _rows(db, "counts", submodules, project))[0])
 
 
 async def drop_session(db: Connection, project: str, session: str) -> None:

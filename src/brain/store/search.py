@@ -12,10 +12,12 @@ from brain.core.passages import Span
 from brain.core.periods import Period
 from brain.core.ranking import Candidate
 from brain.core.vectors import Probe, Vector, from_postgres, to_postgres
+from brain.schemas.paths import in_submodule
 from brain.store import vector_indexes
 from brain.store.database import Connection, Row
 from brain.store.indexing import lexeme
 from brain.store.queries import query
+from brain.store.submodules import NONE, Submodules, widened
 
 _sql = partial(query, "search")
 _ROWS_FOR_EACH_WANTED = 40
@@ -31,6 +33,11 @@ class Scope:
     indexed_models: list[int]
     behind: bool
     """Whether embedding has fallen behind, so that its newest memories may have no vector."""
+    folder: str | None = None
+    """Where it is checked out, if it is a submodule's."""
+
+    def name_of(self, file: str) -> str:
+        return in_submodule(file, self.folder) if self.folder else file
 
 
 @dataclass(frozen=True)
@@ -48,8 +55,9 @@ class Filter:
         return replace(self, since=max(since, period.start), until=min(until, period.end))
 
     def values(self, scopes: Iterable[Scope]) -> tuple[object, ...]:
-        times = (self.since, self.until, self.as_of)
-        return ([scope.id for scope in scopes], self.type, self.tags, self.file, *times, self.area)
+        scopes, times = list(scopes), (self.since, self.until, self.as_of)
+        files = [scope.name_of(self.file) for scope in scopes] if self.file else None
+        return ([scope.id for scope in scopes], self.type, self.tags, files, *times, self.area)
 
 
 @dataclass(frozen=True)
@@ -67,10 +75,15 @@ class Corpus:
         return sum(scope.passages for scope in self.scopes)
 
 
-async def corpus(db: Connection, project: str, terms: Sequence[str], only: Filter) -> Corpus:
-    asked = {lexeme(scope, term): term for scope in (project, GLOBAL) for term in terms}
-    rows = await db.fetch(_sql("corpus"), project, list(asked))
+async def corpus(
+    db: Connection, project: str, terms: Sequence[str], only: Filter, submodules: Submodules = NONE
+) -> Corpus:
+    asked = {lexeme(scope, t): t for scope in (project, GLOBAL, *submodules) for t in terms}
+    sql, values = widened(_sql("corpus"), submodules, project, list(asked))
+    rows = await db.fetch(sql, *values)
     scopes = [Scope(*row[:-1]) for row in rows]
+    if submodules:
+        scopes = [replace(scope, folder=submodules.get(scope.project)) for scope in scopes]
     counts: dict[str, int] = (rows[0][-1] if rows else None) or {}
     frequencies = dict.fromkeys(terms, 0)
     for found, passages in counts.items():
@@ -143,11 +156,12 @@ def _best_of_each(rows: Sequence[Row], limit: int) -> list[int]:
 
 
 async def sharing_rare_terms(
-    db: Connection, project: str, terms: Sequence[str], limit: int
+    db: Connection, project: str, terms: Sequence[str], limit: int, submodules: Submodules = NONE
 ) -> list[tuple[str, str, Span]]:
     """Ids, contents and matching spans. Cruder than `by_keyword`, and one round trip."""
-    asked = [lexeme(scope, term) for scope in (project, GLOBAL) for term in terms]
-    rows = await db.fetch(_sql("sharing_rare_terms"), asked, limit, 8 * limit, project)
+    asked = [lexeme(scope, term) for scope in (project, GLOBAL, *submodules) for term in terms]
+    sql, values = widened(_sql("sharing_rare_terms"), submodules, asked, limit, 8 * limit, project)
+    rows = await db.fetch(sql, *values)
     return [(memory_id, content, (start, stop)) for memory_id, content, start, stop in rows]
 
 
