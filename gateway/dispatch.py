@@ -25,8 +25,8 @@ Handler = Callable[[Caller, Any], Awaitable[Model]]
 
 _ECHO = "That text is brain's own injection, which is stored already. Nothing was changed."
 _UNCOUNTED = {"attend", "leave", "overview", "status", "board"}
-_NOT_WORK = {"task_status", "task_update", "healthcheck"}
-"""These renew no claim: watching a task, or updating another, is not working on it."""
+_NOT_WORK = {"task_status", "task_update", "message", "healthcheck"}
+"""These renew no claim: to watch a task, update another or send word is not to work on it."""
 
 
 def _answers(

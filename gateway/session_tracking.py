@@ -136,17 +136,19 @@ class SessionTracker:
         self, caller: Caller, waiting: Waiting, reply: object, abandoned: Abandoned | None
     ) -> list[str]:
         """Everything to tell the caller, in a `reply` that is sent as soon as this returns."""
-        sessions = {caller.session: [], **waiting.lease_notices}
-        due = [s for s, seen in sessions.items() if seen or s in self._undelivered]
+        seen = {caller.session: [], **waiting.lease_notices}
+        own = [
+            caller if s == caller.session else caller.model_copy(update={"session": s})
+            for s in seen
+        ]
+        due = [one for one in own if self.has_notices(one, seen[one.session])]
         notices: list[str] = []
 
         async def take_lease_notices() -> bool:
             if abandoned and await abandoned():
                 return False
-            for session in due:
-                if seen := sessions[session]:
-                    await asyncio.shield(self._collect(session, seen))
-            notices.extend(n for session in due for n in self._undelivered.pop(session, []))
+            for one in due:
+                notices.extend(await self.take_notices(one, seen[one.session]))
             return True
 
         if waiting.has_mail is not False:

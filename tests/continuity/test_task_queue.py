@@ -65,6 +65,7 @@ def test_claim_next_follows_priority_then_age_and_skips_what_is_not_ready(team):
         claims[1].items() >= {"taskId": old, "owner": "builder", "details": "Start here."}.items()
     )
     assert not claims[4]["success"] and "4 in progress, 2 blocked" in claims[4]["error"]
+    assert old in claims[2]["message"] and old in claims[4]["message"]
     update(builder, taskId=old, status="completed")
     assert ready(builder) == ["blocked"]
     for arguments, cause in [

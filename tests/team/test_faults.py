@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks import task_queue
 from benchmarks.fault_checker import History, Hold, Span, Stored, Write, violations
 from benchmarks.fault_kinds import KINDS
 from benchmarks.faults import Run, schedule
@@ -98,3 +99,19 @@ def test_planted_faults_in_leases(first, events, expected):
 def test_planted_faults_in_claims(first, events, expected):
     claims = [replace(FIRST, subject="t", **first), replace(SECOND, subject="t")]
     assert kinds(History(claims=claims, **events)) == expected
+
+
+def test_the_queues_checker_sees_each_broken_promise():
+    steps = [(task, status) for task in "ab" for status in ("in_progress", "completed")]
+    mail = [("agent-0", "#1#")]
+    sound = task_queue.History({"a": [], "b": ["a"]}, steps, ["a", "b"], mail, mail)
+    assert task_queue.violations(sound) == {}
+    for damage, name in [
+        ({"changes": steps[:3]}, "unfinished"),
+        ({"changes": steps[2:] + steps[:2]}, "out of order"),
+        ({"changes": [*steps, steps[-1]]}, "finished twice"),
+        ({"finished": ["a", "a"]}, "finished twice"),
+        ({"received": []}, "messages lost"),
+        ({"received": mail * 2}, "messages doubled"),
+    ]:
+        assert list(task_queue.violations(replace(sound, **damage))) == [name]

@@ -86,7 +86,7 @@ class _Change:
             task = rules.updated(task, request, caller, graph, now)
         except rules.Refused as refusal:
             await self._wait_after_refusal(db, before)
-            return _reply(before, request, str(refusal))
+            return _reply(before, request, str(refusal), await self._reminder(db, None))
         await self.writer.save(db, before, task)
         await self._tell_owners(db, before, task)
         if task.status == "in_progress" and not (before and before.status == "in_progress"):
@@ -94,9 +94,8 @@ class _Change:
         if (request.depends_on or self._assignee) and rules.blockers(task, graph):
             waiter = self._assignee.address if self._assignee else caller.holder_name()
             await mail.wait_for_task(db, self._project, task.id, waiter, Kind.UNBLOCKED)
-        reply = _reply(task, request)
-        reply.message = await self._remark(db, task)
-        return reply
+        message = await self._reminder(db, task) or await self._remark(db, task)
+        return _reply(task, request, message=message)
 
     async def _chosen(self, db: Connection) -> TaskRecord | None:
         """None for a new task."""
@@ -136,6 +135,14 @@ class _Change:
         if self._assignee and not rules.is_owner(caller, after):
             await self.writer.outbox.post(db, [self._assignee.address], Kind.ASSIGNED, after.id)
 
+    async def _reminder(self, db: Connection, claimed: TaskRecord | None) -> str | None:
+        """Of its other claims. An agent whose `claimNext` went unanswered may not know of one."""
+        if not self._request.claim_next:
+            return None
+        held = await tasks.owned_by(db, self._project, self._caller.session)
+        others = [task.id for task in held if not (claimed and task.id == claimed.id)]
+        return f"You still hold {', '.join(others[:_NAMED])}." if others else None
+
     async def _remark(self, db: Connection, task: TaskRecord) -> str | None:
         if self._assignee and not self._assignee.is_present:
             return f"{name(self._assignee.name)} is not present. The task waits for that agent."
@@ -148,12 +155,18 @@ class _Change:
         return None
 
 
-def _reply(task: TaskRecord | None, request: TaskUpdate, error: str | None = None) -> TaskUpdated:
+def _reply(
+    task: TaskRecord | None,
+    request: TaskUpdate,
+    error: str | None = None,
+    message: str | None = None,
+) -> TaskUpdated:
     reply = TaskUpdated(
         success=error is None,
         task_id=task.id if task else request.task_id,
         status=task.status if task else None,
         owner=task.owner if task else None,
+        message=message,
         error=error,
     )
     if task and not error and (request.claim or request.claim_next):

@@ -64,7 +64,8 @@ def is_later_version(given: TaskRecord, stored: TaskRecord) -> bool:
 
 def why_task_stays(given: TaskRecord, stored: TaskRecord, importer: Caller) -> str | None:
     """The reason, if a later version of a task may not replace the stored one."""
-    held_since_import = stored.owner_session == importer.session and stored.owner != importer.agent
+    claimed_itself = stored.owner in (importer.agent, importer.holder_name())
+    held_since_import = stored.owner_session == importer.session and not claimed_itself
     if stored.status == "in_progress" and not held_since_import:
         return "The task is claimed here, and only its owner may change it."
     if stored.status == "completed" and given.status != "completed":
