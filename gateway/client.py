@@ -51,13 +51,13 @@ class Client:
         ready: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         """`ready` is awaited before each call, to hold it back while the stack is starting."""
-        self._workspace, self._ready, self._backend = workspace, ready, _backend(settings)
+        self.workspace, self._ready, self._backend = workspace, ready, _backend(settings)
         self._project_is_set = bool(settings.project)
         self._suffix, self._named = secrets.token_hex(3), settings.agent is not None
         agent = settings.agent or f"agent-{self._suffix}"
         self.caller = Caller(
             project=settings.project or project_of(workspace.root),
-            label=None if settings.project else printable(workspace.root.name) or None,
+            label=None if settings.project else _label(workspace),
             agent=agent,
             session=ATTENDED + secrets.token_hex(6) if source == "mcp" else f"cli-{agent}"[:200],
             source=source,
@@ -67,6 +67,13 @@ class Client:
         self._agents = ServedAgents(settings, self.caller)
         self._attended: set[Agent] | None = None
         """Those that have had heartbeats and have not left. None until `attend` is called."""
+
+    def move_to(self, workspace: Workspace) -> None:
+        """For a host that names its workspace only after the handshake."""
+        self.workspace, self.caller.folds_case = workspace, workspace.folds_case
+        if not self._project_is_set:
+            self.caller.project, self.caller.label = workspace.project, _label(workspace)
+        self._agents.own.announced = False
 
     def meet(self, host: str | None, host_session: str | None = None) -> None:
         """Take the host's name, unless the settings give one, and note its id for this session."""
@@ -128,4 +135,8 @@ class Client:
         offset = time.localtime().tm_gmtoff // 60
         caller = agent.caller.model_copy(update={"utc_offset_minutes": offset})
         send, is_set = self._backend.call, self._project_is_set
-        return await send_from(self._workspace, send, tool, request, caller, project_is_set=is_set)
+        return await send_from(self.workspace, send, tool, request, caller, project_is_set=is_set)
+
+
+def _label(workspace: Workspace) -> str | None:
+    return printable(workspace.root.name) or None

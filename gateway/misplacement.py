@@ -14,7 +14,7 @@ from brain.workspace.files import Workspace
 _WARNING = (
     "The project is the {kind} folder {folder}, so memories and tasks are mixed with those of "
     "every other agent that starts there. Start brain in the repository, run `brain install` for "
-    "this host again, or set BRAIN_PROJECT."
+    "this host again, or set BRAIN_WORKSPACE or BRAIN_PROJECT."
 )
 _checked: WeakSet[Workspace] = WeakSet()
 
@@ -29,6 +29,10 @@ def warn_if_misplaced(result: Json, workspace: Workspace, tool: AnyTool, caller:
         if warning := _warning(workspace.root):
             result["notices"] = [*result.get("notices", ()), warning]
     return result
+
+
+def is_misplaced(workspace: Workspace) -> bool:
+    return _warning(workspace.root) is not None
 
 
 def _warning(root: Path) -> str | None:

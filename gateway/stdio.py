@@ -15,6 +15,7 @@ from brain.gateway.client import Client
 from brain.gateway.dialects import Dialect, opening
 from brain.gateway.greeting import REPLAYED, replayed
 from brain.gateway.replies import INVALID_REQUEST, PARSE_ERROR, error_reply, reply, tool_result
+from brain.gateway.roots import Roots
 from brain.gateway.wire import Wire
 from brain.schemas.catalogue import tool_named
 from brain.schemas.errors import BrainError
@@ -36,6 +37,7 @@ async def serve(client: Client, wire: Wire, first: list[bytes]) -> None:
 class _Session:
     def __init__(self, client: Client, wire: Wire) -> None:
         self._client, self._wire = client, wire
+        self._roots = Roots(client, wire.write)
         self._dialect: Dialect | None = None
         """None until the first request, and for good if that was left to the SDK."""
         self._calls: dict[int | str, asyncio.Task[None]] = {}
@@ -58,7 +60,7 @@ class _Session:
             self._pass_on(None, needed=False)
         elif isinstance(message := _decode(line), str):
             self._wire.write(message)
-        else:
+        elif not self._roots.receive(message):
             self._client.meet(host_name(message.get("params")))
             self._take(message)
 
@@ -109,6 +111,7 @@ class _Session:
     async def _call(self, asked: int | str, params: Json, dialect: Dialect) -> None:
         name, arguments = params["name"], params.get("arguments") or {}
         try:
+            await self._roots.settled()
             terminal = codex_session(params.get("_meta"))
             result = tool_result(await self._client.call(tool_named(name), arguments, terminal))
         except BrainError as error:

@@ -16,6 +16,8 @@ def test_install_is_repeatable_and_uninstall_leaves_no_file(user, host):
     entry = user.entry(host)
     assert Path(entry["command"]).is_absolute() and os.access(entry["command"], os.X_OK)
     assert entry["args"] == ["mcp"]
+    if host == "cursor":
+        assert entry["env"].pop("BRAIN_WORKSPACE") == "${workspaceFolder}"
     assert entry["env"] == {"BRAIN_HOME": user.env["BRAIN_HOME"], "BRAIN_LOG_LEVEL": "debug"}
     skills = [user.home / PLACES[host][2] / "skills/brain/SKILL.md"] if PLACES[host][2] else []
     assert list(user.home.rglob("SKILL.md")) == skills

@@ -18,6 +18,7 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Show what would change;
 @_host
 @click.option("--git", is_flag=True, help="Add a pre-commit guard to the current repository.")
 @click.option("--project", metavar="NAME", help="Always use this project, as Claude Desktop needs.")
+@click.option("--workspace", metavar="FOLDER", help="Always work for this folder, as Cline needs.")
 @click.option("--language", type=click.Choice(LANGUAGES), help="Of the skill and brain's advice.")
 @click.option("--url", metavar="URL", help="Use this team gateway instead of a local stack.")
 @click.option("--token", metavar="TOKEN", help="The gateway's token. Default: BRAIN_TOKEN.")

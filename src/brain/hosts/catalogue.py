@@ -19,6 +19,8 @@ class Host:
     skills: Path | None = None
     also_reads: tuple[Path, ...] = ()
     """Further folders in which it finds skills."""
+    workspace: str | None = None
+    """What it replaces with the open folder in a server's entry, if it starts servers elsewhere."""
     asks_permission: bool = False
     """Whether it asks before every tool that has no rule in its hooks' file."""
     trusts_hooks: bool = False
@@ -81,7 +83,8 @@ def _cline(environ: Environ) -> Host:
     return Host(
         # Without `timeout`, Cline's CLI gives a server 3 s to start.
         Server(_path(environ, "CLINE_MCP_SETTINGS_PATH", default), defaults={"timeout": 60}),
-        "Restart Cline.",
+        "Restart Cline. Its editor extension does not tell a server which folder is open, so "
+        "name yours with `--workspace FOLDER`. Its CLI needs nothing.",
         skills=folder / "skills",
         also_reads=(Path.home() / ".agents/skills",),
     )
@@ -95,6 +98,7 @@ def _cursor(environ: Environ) -> Host:
         also_reads=tuple(
             Path.home() / name / "skills" for name in (".agents", ".claude", ".codex")
         ),
+        workspace="${workspaceFolder}",
     )
 
 

@@ -12,9 +12,13 @@ from pathlib import Path
 
 from brain.schemas.errors import Misconfigured
 from brain.settings.home import Home, default_folder
+from brain.settings.sources import workspace_folder
 
 NOT_CARRIED = ("BRAIN_AGENT", "BRAIN_TOKEN")
-_SHOWN = ("BRAIN_HOME", "BRAIN_CACHE", "BRAIN_PROJECT", "BRAIN_LANGUAGE", "BRAIN_URL")
+_SHOWN = (
+    *("BRAIN_HOME", "BRAIN_CACHE", "BRAIN_PROJECT", "BRAIN_WORKSPACE"),
+    *("BRAIN_LANGUAGE", "BRAIN_URL"),
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Launch:
         if "BRAIN_CACHE" in settings or environ.get("XDG_CACHE_HOME"):
             cache = Path(settings.get("BRAIN_CACHE") or default_folder("cache"))
             settings["BRAIN_CACHE"] = str(cache.expanduser().resolve())
+        if folder := workspace_folder(settings.get("BRAIN_WORKSPACE")):
+            settings["BRAIN_WORKSPACE"] = str(folder)
         for name in ("BRAIN_MODEL", "BRAIN_RERANK_MODEL"):
             if settings.get(name, "").startswith("."):
                 settings[name] = str(Path(settings[name]).resolve())

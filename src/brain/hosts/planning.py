@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from brain.hosts import skill, tomltext
@@ -87,6 +88,8 @@ def _join_team(plan: Plan, config: ConfigFile, home: Home, environ: Environ) -> 
 
 
 def _install_host(plan: Plan, host: Host, launch: Launch, language: str, allow: bool) -> None:
+    if host.workspace:
+        launch = replace(launch, settings={"BRAIN_WORKSPACE": host.workspace} | launch.settings)
     server = ConfigFile(host.server, plan)
     with blaming(host.server.path):
         server.install(host.server.added_to(server.text, launch), "the server `brain`")

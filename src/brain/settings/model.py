@@ -71,6 +71,10 @@ class Settings(BaseModel):
     project: Name | None = Field(
         default=None, description="The scope of memories. Default: from the git repository."
     )
+    workspace: str | None = Field(
+        default=None,
+        description="The folder that `brain mcp` works for, if its host starts it elsewhere.",
+    )
     agent: Name | None = Field(
         default=None, description="The caller's name. Default: the host's, with a unique suffix."
     )

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from brain.schemas.errors import Misconfigured
@@ -11,7 +12,7 @@ from brain.settings.home import Home
 
 OF_THE_CALLER = (
     *("project", "agent", "language", "url", "token"),
-    *("auto_lease", "watch", "context_window"),
+    *("auto_lease", "watch", "context_window", "workspace"),
 )
 """The settings that each agent or hook has for itself. The rest are the stack's."""
 CONTEXT_WINDOW = 200_000
@@ -24,6 +25,16 @@ WATCHED = (
 def gateway_root(url: str) -> str:
     """People give the address of the MCP route as often as the gateway's own."""
     return url.strip().rstrip("/").removesuffix("/mcp")
+
+
+def workspace_folder(given: str | None) -> Path | None:
+    """None also for a variable that the host has left as it was, such as `${workspaceFolder}`."""
+    if not given or not given.strip() or re.search(r"\$\{.*\}", given):
+        return None
+    folder = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111
+    if not os.path.isdir(folder):  # noqa: PTH112 (pathlib raises for some names)
+        raise Misconfigured(f"The workspace {folder} is not a folder. Check BRAIN_WORKSPACE.")
+    return folder
 
 
 def read(home: Home, names: Iterable[str], environ: Mapping[str, str]) -> dict[str, Any]:
