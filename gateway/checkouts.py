@@ -2,10 +2,12 @@
 
 import re
 from fnmatch import fnmatchcase
+from functools import partial
 from os.path import isdir
 from pathlib import Path
 
 from brain.core.quoting import name as quoted
+from brain.gateway.git_watch import GitWatch
 from brain.gateway.misplacement import warn_if_misplaced
 from brain.gateway.rehashing import Send, send_with_hashes
 from brain.gateway.staleness import mark_stale
@@ -29,6 +31,7 @@ async def send_from(
     caller: Caller,
     *,
     project_is_set: bool = False,
+    git: GitWatch | None = None,
 ) -> Json:
     """A lease goes to the project of its paths. Any other call stays in the caller's."""
     leasing = "file_path" in request.model_fields_set
@@ -47,6 +50,7 @@ async def send_from(
     if not project_is_set:
         facts |= _for_lease(workspace, places, caller) if leasing else _for_memory(workspace)
     caller = caller.model_copy(update=facts)
+    send = partial(git.send, holder) if git else send
     # A result has names from the project that answered it.
     judge = holder if leasing else workspace
     result = mark_stale(await send_with_hashes(send, judge, tool, request, caller), judge)

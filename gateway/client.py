@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from brain.gateway.call_meta import printable
 from brain.gateway.checkouts import send_from
+from brain.gateway.git_watch import GitWatch
 from brain.gateway.served_agents import Agent, ServedAgents
 from brain.schemas.catalogue import AnyTool
 from brain.schemas.errors import BrainError
@@ -55,6 +56,7 @@ class Client:
         self._project_is_set = bool(settings.project)
         self._suffix, self._named = secrets.token_hex(3), settings.agent is not None
         agent = settings.agent or f"agent-{self._suffix}"
+        self._git = GitWatch(self._backend.call, workspace, settings.home.path)
         self.caller = Caller(
             project=settings.project or project_of(workspace.root),
             label=None if settings.project else _label(workspace),
@@ -63,6 +65,7 @@ class Client:
             source=source,
             language=settings.language,
             folds_case=workspace.folds_case,
+            worktree=self._git.worktree,
         )
         self._agents = ServedAgents(settings, self.caller)
         self._attended: set[Agent] | None = None
@@ -71,6 +74,8 @@ class Client:
     def move_to(self, workspace: Workspace) -> None:
         """For a host that names its workspace only after the handshake."""
         self.workspace, self.caller.folds_case = workspace, workspace.folds_case
+        self._git.workspace = workspace
+        self.caller.worktree = self._git.worktree
         if not self._project_is_set:
             self.caller.project, self.caller.label = workspace.project, _label(workspace)
         self._agents.own.announced = False
@@ -90,11 +95,13 @@ class Client:
         """Say each second which agents are alive, and of each that it has left when it does."""
         self._attended = set()
         self.meet(None, os.environ.get("CLAUDE_CODE_SESSION_ID"))
+        watching = asyncio.create_task(self._git.watch(self.caller))
         try:
             while True:
                 await self._report(self._agents.present())
                 await asyncio.sleep(1)
         finally:
+            watching.cancel()
             self._agents.close()
             with suppress(TimeoutError):
                 async with asyncio.timeout(1):
@@ -135,7 +142,9 @@ class Client:
         offset = time.localtime().tm_gmtoff // 60
         caller = agent.caller.model_copy(update={"utc_offset_minutes": offset})
         send, is_set = self._backend.call, self._project_is_set
-        return await send_from(self.workspace, send, tool, request, caller, project_is_set=is_set)
+        return await send_from(
+            self.workspace, send, tool, request, caller, project_is_set=is_set, git=self._git
+        )
 
 
 def _label(workspace: Workspace) -> str | None:

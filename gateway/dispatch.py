@@ -13,6 +13,7 @@ from brain.gateway.leases import LockTools
 from brain.gateway.operations import Operations
 from brain.gateway.scrubbing import scrub_without_stalling
 from brain.gateway.session_tracking import Abandoned, SessionTracker, Waiting
+from brain.gateway.worktree_tracking import WorktreeTracker
 from brain.schemas import health, leases, operations, team
 from brain.schemas.catalogue import TOOLS, AnyTool
 from brain.schemas.errors import BrainError, Forbidden, Unavailable
@@ -41,6 +42,7 @@ class Dispatcher:
         self.bus = bus = Bus(settings)
         self._meter = metrics.Meter(bus.redis)
         self._sessions = SessionTracker(bus, settings.max_calls_per_s)
+        self._worktrees = WorktreeTracker(bus.redis)
         locks, operating = LockTools(bus), Operations(bus)
         self._events = Events(bus, locks, settings, self._sessions)
         self.handlers = dict(
@@ -71,6 +73,8 @@ class Dispatcher:
         started, outcome = time.perf_counter(), "ok"
         try:
             _authorise(tool, request, caller)
+            if tool is not team.HOOK:  # Whose agent is not known yet.
+                await self._worktrees.follow_call(caller, at_work=tool.name in TOOLS)
             result = await self._answer(tool, request, caller, abandoned)
         except BrainError as error:
             outcome = error.code

@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 
 from brain.bus.client import Bus, new_call
 from brain.bus.leases import Denied, Granted, Holder, Leases, new_attempt
 from brain.core.globs import Target
-from brain.core.lease_text import describe, on_branch
+from brain.core.lease_text import describe, describe_waiter
 from brain.core.quoting import name
+from brain.gateway import collisions
 from brain.schemas import leases as tools
 from brain.schemas.continuity import SAVE_SNAPSHOT, SaveSnapshot
 from brain.schemas.errors import BrainError
@@ -19,6 +21,8 @@ from brain.schemas.tool import Caller
 
 log = logging.getLogger(__name__)
 _NOTES_WAIT_S = 1
+_FACTS_LAST_S = 1
+"""After a longer wait, what the caller saw in other work trees may no longer be so."""
 CONVERSATION = "hook-"
 """Followed by the host's id for a conversation, it names the session of its hooks."""
 
@@ -49,6 +53,7 @@ class LockTools:
     async def acquire(self, caller: Caller, request: tools.Acquire) -> Acquired:
         paths = [request.file_path, *request.also_paths]
         leases, attempt = self.of(caller), caller.attempt or new_attempt()
+        started = time.monotonic()
         outcome = await leases.acquire(
             targets_of(caller, paths),
             holder_of(caller, request.agent_id),
@@ -59,11 +64,16 @@ class LockTools:
         )
         if isinstance(outcome, Denied):
             return _denied(request.file_path, outcome)
+        found = collisions.seen_by(caller) if time.monotonic() - started < _FACTS_LAST_S else []
         try:
-            return await self._granted(caller, paths, outcome)
+            reply = await self._granted(caller, paths, outcome)
+            with suppress(BrainError):  # The lease is granted, and the edit hook warns too.
+                shown = found[: collisions.MOST_WARNINGS]
+                reply.warnings = await collisions.warnings(self._bus.redis, caller, shown) or None
         except asyncio.CancelledError:
             await leases.withdraw(attempt)
             raise
+        return reply
 
     async def _granted(self, caller: Caller, paths: list[str], outcome: Granted) -> Acquired:
         notes: list[HandOver | Summary] = [*outcome.hand_overs[:3]]
@@ -139,7 +149,7 @@ def _denied(file: str, outcome: Denied) -> Acquired:
     advice = "Work on something else, or ask again with waitMs."
     if (lease := outcome.lease) is None:
         ahead, branch = outcome.ahead, outcome.ahead_branch
-        message = f"{name(ahead or '')}{on_branch(branch)} is ahead of you in line. {advice}"
+        message = f"{describe_waiter(ahead, branch)}. {advice}"
         return Acquired(success=False, file=file, locked_by=ahead, branch=branch, message=message)
     return Acquired(
         success=False,

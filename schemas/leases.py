@@ -156,10 +156,14 @@ LOCK_FORCE_RELEASE = Tool(
 
 class AboutPaths(Request):
     paths: list[str]
+    only: list[str] | None = None
+    """Ids from an earlier reply. An older worker refuses the key, but it never gives `more`."""
 
 
 class FileNotes(Model):
     notes: list[Summary]
+    more: list[str] = Field(default_factory=list)
+    """The ids of those that rank too low to be shown."""
 
 
 FILE_NOTES = Tool("file_notes", "Memories tied to paths.", AboutPaths, FileNotes, Queue.RECALL)

@@ -8,6 +8,8 @@ FOLDER, FILE = "folder", "file"
 """What the caller's side saw at a path, where it does not give a hash of the content."""
 MOST_SUBMODULES = 50
 """Of those whose own projects one call reads."""
+DELETED = "deleted"
+"""In place of a hash, in a report of unmerged changes."""
 
 
 def tidy(path: str) -> str:

@@ -12,6 +12,7 @@ from brain.gateway.events._showing import as_context
 from brain.gateway.events._subagents import conversation_of, credit_parent
 from brain.gateway.leases import LockTools
 from brain.gateway.session_tracking import Abandoned, SessionTracker
+from brain.gateway.worktree_tracking import WorktreeTracker
 from brain.schemas.paths import FILE
 from brain.schemas.team import Event, Reaction
 from brain.schemas.tool import Caller
@@ -52,6 +53,7 @@ class Events:
         waiting = await self._sessions.count_hook(
             caller, sessions, listed=not own and _shows_presence(event)
         )
+        await WorktreeTracker(self.bus.redis).follow_hook(caller, by_agent=event.kind != "commit")
         call = HookCall(
             bus=self.bus,
             locks=self.locks,

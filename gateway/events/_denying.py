@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
-from brain.core.lease_text import describe
+from brain.bus.leases import Denied
+from brain.core.lease_text import describe, describe_waiter
 from brain.gateway.events._hook_call import HookCall
 from brain.gateway.leases import targets_of
 from brain.schemas.leases import Lease
 from brain.schemas.team import Reaction
+
+_ADVICE = "brain_lock_acquire with waitMs waits for it to be free."
 
 
 async def leases_on_paths(call: HookCall) -> list[Lease]:
@@ -20,7 +23,11 @@ def denial(call: HookCall, leases: Sequence[Lease]) -> Reaction | None:
     if not others:
         return None
     held = ". ".join(map(describe, others[:5]))
-    return Reaction(deny=f"{held}. brain_lock_acquire with waitMs waits for it to be free.")
+    return Reaction(deny=f"{held}. {_ADVICE}")
+
+
+def denial_for_waiter(outcome: Denied) -> Reaction:
+    return Reaction(deny=f"{describe_waiter(outcome.ahead, outcome.ahead_branch)}. {_ADVICE}")
 
 
 def is_this_agent(call: HookCall, agent: str, session: str) -> bool:

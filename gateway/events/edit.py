@@ -1,20 +1,19 @@
-"""The agent is about to edit files: deny it under another's lease, or show the files' notes."""
+"""The agent is about to edit files: deny it under another's lease, or tell it what is new."""
 
 from dataclasses import replace
 
 from brain.bus.leases import Denied
-from brain.gateway.events._denying import denial, leases_on_paths
-from brain.gateway.events._hook_call import EDITED, NOTES_SHOWN, HookCall
+from brain.bus.worktrees import Worktrees
+from brain.gateway.events._denying import denial, denial_for_waiter, leases_on_paths
+from brain.gateway.events._hook_call import EDITED, HookCall
+from brain.gateway.events._news import news
 from brain.gateway.events._saving import save_snapshot
-from brain.gateway.events._showing import as_context, listed
+from brain.gateway.events._showing import as_context
 from brain.gateway.leases import holder_of, targets_of
-from brain.schemas.errors import BrainError
 from brain.schemas.leases import Lease
-from brain.schemas.memory import Summary
 from brain.schemas.team import Reaction
 
 _MOST_PATHS = 100
-_HEADING = ("The team's notes on this file:", "团队关于此文件的记录：")
 
 
 async def react(call: HookCall) -> Reaction:
@@ -23,12 +22,21 @@ async def react(call: HookCall) -> Reaction:
         return denied
     if call.event.config_changes:
         await save_snapshot(call, buffer="\n".join(call.event.config_changes))
-    notes = await _new_notes(call, call.event.paths[:_MOST_PATHS])
-    return Reaction(context=as_context(call, listed(call, call.in_language(*_HEADING), notes)))
+    paths = call.event.paths[:_MOST_PATHS]
+    await _note_as_edited(call, paths)
+    return Reaction(context=as_context(call, await news(call, paths)))
+
+
+async def _note_as_edited(call: HookCall, paths: list[str]) -> None:
+    caller = call.caller
+    await call.conversation.first_time([EDITED + path for path in paths])
+    if paths and caller.worktree and caller.branch:
+        worktrees = Worktrees(call.bus.redis, caller.project)
+        await worktrees.note_edits(caller.worktree.id, caller.branch, caller.holder_name(), paths)
 
 
 async def _lease_automatically(call: HookCall, own: list[Lease]) -> Reaction | None:
-    """With `auto_lease`, lease the other paths too. A denial if somebody has just taken one."""
+    """With `auto_lease`, lease the other paths too. A denial if somebody has got there first."""
     caller = call.caller
     if not (call.event.auto_lease and caller.may_write):
         return None
@@ -40,17 +48,9 @@ async def _lease_automatically(call: HookCall, own: list[Lease]) -> Reaction | N
         return None
     holder = replace(holder_of(caller), agent=own[0].locked_by) if own else holder_of(caller)
     outcome = await call.leases.acquire(unheld, holder, reason="editing", tickets=tickets)
-    return denial(call, [outcome.lease]) if isinstance(outcome, Denied) and outcome.lease else None
-
-
-async def _new_notes(call: HookCall, paths: list[str]) -> list[Summary]:
-    """Records the files as edited. Notes that cannot be had now are shown at the next edit."""
-    marks = [kind + path for kind in (EDITED, NOTES_SHOWN) for path in paths]
-    new = [m for m in await call.conversation.first_time(marks) if m.startswith(NOTES_SHOWN)]
-    if not new:
-        return []
-    try:
-        return await call.locks.notes(call.caller, [m.removeprefix(NOTES_SHOWN) for m in new])
-    except BrainError:
-        await call.conversation.unmark(*new)
-        raise
+    if not isinstance(outcome, Denied):
+        return None
+    if outcome.lease:
+        return denial(call, [outcome.lease])
+    # As when a commit has just ended this agent's lease: the waiter is about to be granted it.
+    return None if outcome.ahead == holder.agent else denial_for_waiter(outcome)

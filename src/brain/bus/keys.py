@@ -66,12 +66,12 @@ def tied(project: str) -> str:
     return f"brain:tied:{project}"
 
 
-def worktrees(project: str) -> list[str]:
-    return [f"brain:{part}:{project}" for part in ("worktrees", "unmerged")]
+def worktree(project: str, worktree: str) -> str:
+    return f"brain:worktree:{worktree}:{project}"
 
 
-def editors(project: str, worktree: str) -> str:
-    return f"brain:editors:{worktree}:{project}"
+def unmerged(project: str) -> str:
+    return f"brain:unmerged:{project}"
 
 
 def callers(project: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from brain.hooks.connection import Connection
+from brain.hooks.git_findings import told_of_git
 from brain.hooks.hosts import HostEvent
 from brain.schemas.errors import BrainError
 from brain.workspace.files import Workspace
@@ -108,4 +109,6 @@ def _ask_in(
         transcript = Path(event.transcript)
         arguments["contextShare"] = context_share(transcript, connection.settings, event.window)
     seen = workspace.look(paths, contents=event.kind == "edit")
-    return connection.call(arguments, workspace, host, event.session, seen, event.facts)
+    leases = arguments["autoLease"]
+    with told_of_git(connection, workspace, event.kind, paths if leasing else [], leases) as git:
+        return connection.call(arguments, workspace, host, event.session, seen, event.facts | git)
