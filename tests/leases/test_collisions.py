@@ -98,7 +98,7 @@ def test_later_notes_and_hand_overs_are_each_shown_once(brain, main):
     for number in range(9):
         ada.remember(f"Rule {number} of the parser.", files=FILE, priority=0.9)
     assert told(bob).count("of the parser") == 8 and told(bob) == ""
-    ada.remember("The folder is being split.", files="src", priority=1)
+    ada.remember("The folder is being split.", files="src", priority=0.1)
     ada.call("lock_acquire", filePath="src/*.py")
     ada.call("lock_release", filePath="src/*.py", note="Half of the rename is done.")
     news = told(bob)

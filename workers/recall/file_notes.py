@@ -16,6 +16,7 @@ from brain.store.submodules import as_seen_from_above
 from brain.workers.duties import Services
 
 _SHOWN = 8
+_LOOKED_AT = 100
 
 
 class Notes:
@@ -23,10 +24,14 @@ class Notes:
         self._database, self._redis = services.database, services.bus.redis
 
     async def about_paths(self, call: Call, request: AboutPaths) -> FileNotes:
-        found = await self.tied_to(call.caller, request.paths)
-        return FileNotes(notes=showing.fit([showing.summary(Summary, memory) for memory in found]))
+        found = await self.tied_to(call.caller, request.paths, _LOOKED_AT)
+        found = [memory for memory in found if request.only is None or memory.id in request.only]
+        notes = showing.fit([showing.summary(Summary, memory) for memory in found[:_SHOWN]])
+        return FileNotes(notes=notes, more=[memory.id for memory in found[_SHOWN:]])
 
-    async def tied_to(self, caller: Caller, paths: Sequence[str]) -> list[Memory]:
+    async def tied_to(
+        self, caller: Caller, paths: Sequence[str], most: int = _SHOWN
+    ) -> list[Memory]:
         project = caller.project
         targets = [Target.of(path, caller.seen.get(path)) for path in paths]
         async with self._database.connection() as db:
@@ -36,18 +41,18 @@ class Notes:
                         self._redis, scope, await memories.files(db, scope), whole=True
                     )
             names = await _names(db, targets, dict.fromkeys((project, GLOBAL), "."))
-            found = await memories.tied_to(db, project, names, _SHOWN)
+            found = await memories.tied_to(db, project, names, most)
             for inner, folder in caller.submodules.items():
                 if any(t.touches(folder) or not t.literal for t in targets):
-                    found += await _of_submodule(db, targets, inner, folder)
-        return sorted(found, key=lambda m: (m.priority, m.created_at), reverse=True)[:_SHOWN]
+                    found += await _of_submodule(db, targets, inner, folder, most)
+        return sorted(found, key=lambda m: (m.priority, m.created_at), reverse=True)[:most]
 
 
 async def _of_submodule(
-    db: Connection, targets: list[Target], project: str, folder: str
+    db: Connection, targets: list[Target], project: str, folder: str, most: int
 ) -> list[Memory]:
     names = [in_submodule(name, folder) for name in await _names(db, targets, {project: folder})]
-    found = await memories.tied_to(db, project, names, _SHOWN)
+    found = await memories.tied_to(db, project, names, most)
     return [as_seen_from_above(m, {project: folder}) for m in found if m.project == project]
 
 
