@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from host_tests.driver.terminal import Terminal
 from host_tests.driver.user import User
 from tests.harness import THRIFTY, running_brain
 
@@ -17,6 +18,15 @@ def pytest_terminal_summary(terminalreporter, exitstatus):
             f"The load is {load:.1f} on {os.cpu_count()} cores, and brain's hooks give up after "
             "1.5 s. Run the failed cases again on a quiet machine."
         )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Hooks fail open, so an edit that goes through proves nothing by itself."""
+    Terminal.outcomes.clear()
+    yield
+    unproven = [it for it, outcomes in Terminal.outcomes.items() if outcomes == {"allowed"}]
+    assert not unproven, "Give each terminal that is allowed a change one that it is refused."
 
 
 @pytest.fixture(scope="session")
@@ -58,6 +68,11 @@ def host_name(request):
 def host(user, host_name):
     """Each host in turn, after `brain install`."""
     return user.installed(host_name)
+
+
+@pytest.fixture
+def other_host(user, host_name):
+    return user.installed("codex" if host_name == "claude-code" else "claude-code")
 
 
 @pytest.fixture

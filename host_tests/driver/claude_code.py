@@ -108,8 +108,8 @@ class ClaudeCode:
     def install(self, *options):
         self.user.brain("install", self.name, *options)
 
-    def open(self, folder, *options):
-        return _Session(self, folder, options)
+    def open(self, folder, *options, model=None):
+        return _Session(self, folder, [*options, "--model", model] if model else options)
 
     def resume(self, terminal):
         terminal.close()
@@ -163,9 +163,9 @@ class _Session(Terminal):
         self.id = message["session_id"]
         return asked
 
-    def unprompted(self, *steps):
+    def unprompted(self, end_task):
         """The turn that the host starts by itself when a background task ends."""
-        return play(self.model, steps, self._until_result)
+        return play(self.model, [], lambda: end_task() or self._until_result())
 
     def compact(self):
         self._run("/compact")

@@ -2,8 +2,12 @@
 
 import json
 import secrets
+import shlex
+import subprocess
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 
 def text_in(value):
@@ -55,6 +59,9 @@ def play(model, steps, run):
 class Terminal:
     """One conversation. A subclass has `model`, `folder`, `_run(prompt)` and `close()`."""
 
+    outcomes: ClassVar = defaultdict(set)
+    """For each terminal, whether its edits and commits were "allowed", "refused" or both."""
+
     def say(self, prompt="Go on.", *steps):
         """Steps are made by `self.model`. A function among them runs at that point of the turn."""
         return play(self.model, steps, lambda: self._run(prompt))
@@ -94,7 +101,29 @@ class Terminal:
         before = file.read_text()
         turn = self.say("Go on.", *self.model.edit(file, line))
         assert file.read_text() == before or line in file.read_text()
-        return file.read_text() != before, turn
+        return self._note(file.read_text() != before), turn
+
+    def commits(self, path):
+        """Has the model change and commit a file in its shell. Returns the output."""
+        committed, output = self._commit(path)
+        assert committed, output
+        return output
+
+    def cannot_commit(self, path, holder):
+        committed, output = self._commit(path)
+        assert not committed, f"{path} was committed under the lease of {holder}."
+        assert "is leased by" in output and holder in output, output
+
+    def _commit(self, path):
+        file, subject = Path(self.folder, path), secrets.token_hex(4)
+        change = f"echo '# {subject}' >> {file.name} && git commit -m {subject} {file.name}"
+        output = self.shell(f"(cd {shlex.quote(str(file.parent))} && {change})")
+        last = subprocess.check_output(["git", "log", "-1", "--format=%s"], cwd=file.parent)
+        return self._note(subject.encode() in last), output
+
+    def _note(self, allowed):
+        self.outcomes[self].add("allowed" if allowed else "refused")
+        return allowed
 
 
 def first_object(text):

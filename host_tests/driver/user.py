@@ -80,6 +80,12 @@ class User:
         granted = self.call(folder, "lock_acquire", filePath=path, reason=reason, ttlMs=600_000)
         assert granted["success"], granted
 
+    def leased(self, folder):
+        return [lease["file"] for lease in self.call(folder, "lock_list")["locks"]]
+
+    def token(self, name):
+        return json.loads(self.brain("token", "create", name, "--json"))["token"]
+
     def git(self, folder, *words):
         return self.run("git", *words, cwd=folder).strip()
 
