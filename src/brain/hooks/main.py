@@ -47,11 +47,8 @@ def _answer_host(host: str) -> int:
     if event is None:
         return 0
     folder, connection = Path(payload.get("cwd") or Path.cwd()), Connection(os.environ)
-    home, key = connection.home.path, hashlib.sha256(event.session.encode()).hexdigest()
-    # `owed` is left behind if the start goes unanswered, so that the next prompt injects instead.
-    owed, window = home / "starting" / key, home / "windows" / key
     if size := windows.told(payload):
-        windows.remember(window, size)
+        windows.remember(_note(connection, "windows", event), size)
     if event.skill:
         from brain.hooks import skills
 
@@ -59,26 +56,16 @@ def _answer_host(host: str) -> int:
     if event.kind in ("skill", "stop"):
         return 0
     in_parent = "subagent" not in event.facts
-    if event.kind == "start" and in_parent:
-        connection.home.create()
-        owed.parent.mkdir(exist_ok=True)
-        owed.touch()
-        _wait_for_stack(connection, _SERVER_START_S)
-    elif event.kind == "prompt" and in_parent:
-        event = event._replace(missed_start=owed.exists(), window=windows.recall(window))
-        if event.missed_start:
-            _wait_for_stack(connection, 0)
-    elif event.kind == "end":
-        owed.unlink(missing_ok=True)
-        window.unlink(missing_ok=True)
+    if in_parent:
+        event = _follow_conversation(connection, event)
     pid = os.environ.get("CLAUDE_PID", "") if host == "claude-code" else ""
     process = processes.name_of(int(pid)) if pid.isdigit() else processes.host_process()
     if host == "codex":
-        event = _as_terminal(event, home, process, folder)
+        event = _as_terminal(event, connection.home.path, process, folder)
     workspace = Workspace(folder, base=folder)
     reaction = ask(connection, workspace, host, event, [process] if process else [])
     if in_parent and event.kind in ("start", "prompt") and "context" in reaction:
-        owed.unlink(missing_ok=True)
+        _note(connection, "starting", event).unlink(missing_ok=True)
     if reaction.get("reviewDue"):
         from brain.hooks import skills
 
@@ -86,6 +73,29 @@ def _answer_host(host: str) -> int:
     if output := hosts.reply(payload["hook_event_name"], reaction):
         print(json.dumps(output))
     return 0
+
+
+def _note(connection: Connection, subject: str, event: HostEvent) -> Path:
+    """A file in which one hook of a conversation leaves something for a later one."""
+    return connection.home.path / subject / hashlib.sha256(event.session.encode()).hexdigest()
+
+
+def _follow_conversation(connection: Connection, event: HostEvent) -> HostEvent:
+    # `owed` is left behind if the start goes unanswered, so that the next prompt injects instead.
+    owed, window = _note(connection, "starting", event), _note(connection, "windows", event)
+    if event.kind == "start":
+        connection.home.create()
+        owed.parent.mkdir(exist_ok=True)
+        owed.touch()
+        _wait_for_stack(connection, _SERVER_START_S)
+    elif event.kind == "prompt":
+        event = event._replace(missed_start=owed.exists(), window=windows.recall(window))
+        if event.missed_start:
+            _wait_for_stack(connection, 0)
+    elif event.kind == "end":
+        owed.unlink(missing_ok=True)
+        window.unlink(missing_ok=True)
+    return event
 
 
 def _wait_for_stack(connection: Connection, for_a_server_s: float) -> None:
