@@ -123,6 +123,8 @@ class Caller(Model):
     """A gateway's id for a wait that it may have to undo: see `Leases.withdraw`."""
     own_project: Maybe[Name] = None
     """Where its session is attended, if the call's paths have taken it to another project."""
+    only_notes: bool = False
+    """Whether an edit's files are in another project, so that no lease here covers them."""
     submodules: dict[Name, FilePath] = Field(default_factory=dict, max_length=MOST_SUBMODULES)
     """The projects of submodules whose memories it reads too, each with its folder."""
     subagent: Name | None = None

@@ -13,7 +13,7 @@ _ADVICE = "brain_lock_acquire with waitMs waits for it to be free."
 
 
 async def leases_on_paths(call: HookCall) -> list[Lease]:
-    targets = targets_of(call.caller, call.event.paths)
+    targets = [] if call.caller.only_notes else targets_of(call.caller, call.event.paths)
     return await call.leases.find(targets) if targets else []
 
 

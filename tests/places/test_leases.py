@@ -2,6 +2,11 @@ import json
 
 import pytest
 
+from brain.hooks.asking import ask
+from brain.hooks.connection import Connection
+from brain.hooks.hosts import HostEvent
+from brain.schemas.errors import Forbidden
+from brain.workspace.files import Workspace
 from tests.harness import ToolError, eventually
 from tests.leases.hosts import Host
 from tests.places.conftest import DECOMPOSED
@@ -94,6 +99,11 @@ def test_a_memory_stays_in_the_callers_project_whatever_its_files(brain, desk):
     assert agent.call("get", id=note)["stale"]
     (desk / "shop/tax.py").write_text("new")
     assert "stale" not in agent.call("get", id=note)
+    agent.call("lock_acquire", filePath="scratch")
+    assert denied(patch(brain, desk / "shop", "scratch/loose.py"))
+    agent.remember("The toy is a fork.", files=["scratch/toy/a.py"])
+    assert "a fork" in patch(brain, desk / "shop", "scratch/toy/a.py")["additionalContext"]
+    agent.call("lock_release", filePath="scratch")
     assert "rounded last" in patch(brain, desk / "shop", "../blog/tax.py")["additionalContext"]
     assert patch(brain, desk / "blog", "tax.py") == {}
 
@@ -108,3 +118,23 @@ def test_an_agent_in_a_home_or_root_folder_is_warned_once(brain, tmp_path):
     assert notice in [issue["message"] for issue in agent.call("healthcheck")["issues"]]
     assert "notices" not in brain.agent("named", cwd=tmp_path, **home).call("lock_list")
     assert "root folder" in brain.run("status", "--json", cwd="/", check=False).stdout
+
+
+def test_a_project_that_refuses_a_token_does_not_stop_the_check_in_the_others(desk, tmp_path):
+    class ForShopOnly(Connection):
+        def call(self, event, workspace, *_):
+            if workspace.root.name != "shop":
+                raise Forbidden("This token is for shop.")
+            return {"deny": "Held."} if "held.py" in event["paths"] else {}
+
+    def edit(*paths):
+        connection, event = (
+            ForShopOnly({"BRAIN_HOME": str(tmp_path)}),
+            HostEvent("edit", "s", paths),
+        )
+        return ask(connection, Workspace(desk), "codex", event, [])
+
+    assert edit("blog/held.py", "shop/held.py") == {"deny": "Held."}
+    assert edit("blog/held.py", "shop/free.py") == {}
+    with pytest.raises(Forbidden):
+        edit("blog/held.py")

@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +29,7 @@ def ask(
 
     `above` names the processes that may be the host, the nearest first.
     """
-    trees: _Trees = {}
-    foreign = []
-    for place in workspace.locate(event.paths[:_MOST_PATHS]):
-        if _LEASABLE.fullmatch(place.name):
-            trees.setdefault(place.workspace, []).append(place.name)
-            if connection.project(place.workspace) != connection.project(workspace):
-                foreign.append(workspace.name_in_memory(place))
+    trees, foreign = _sort_paths(connection, workspace, event.paths[:_MOST_PATHS])
 
     def about(tree: Workspace, paths: list[str], kind: str = event.kind) -> Reaction:
         own = connection.project(tree) == connection.project(workspace)
@@ -43,21 +38,46 @@ def ask(
 
     if len(trees) > 1 and event.kind == "edit":
         # A commit's check takes no lease and uses up no note, so a denied edit leaves no trace.
-        for reaction in _answers(trees, lambda tree, paths: about(tree, paths, "commit")):
-            if "deny" in reaction:
-                return reaction
-    reactions = []
-    for reaction in _answers(trees or {workspace: []}, about):
-        if "deny" in reaction:
-            return reaction
-        reactions.append(reaction)
-    if foreign and event.kind == "edit":
+        checked = _joined(_answers(trees, partial(about, kind="commit")))
+        if "deny" in checked:
+            return checked
+    reaction = _joined(_answers(trees or {workspace: []}, about))
+    if foreign and event.kind == "edit" and "deny" not in reaction:
         # The agent's own project may have notes on these files. Its leases do not cover them.
+        at_home = event._replace(paths=foreign, facts=event.facts | {"onlyNotes": True})
         with suppress(BrainError):
-            at_home = event._replace(paths=foreign)
-            reactions.append(_ask_in(connection, workspace, host, at_home, above, leasing=False))
-    contexts = [reaction["context"] for reaction in reactions if "context" in reaction]
-    return reactions[0] | ({"context": "\n".join(contexts)} if contexts else {})
+            notes = _ask_in(connection, workspace, host, at_home, above, leasing=False)
+            notes.pop("deny", None)  # An older gateway's.
+            reaction = _joined([reaction, notes])
+    return reaction
+
+
+def _sort_paths(
+    connection: Connection, workspace: Workspace, paths: list[str]
+) -> tuple[_Trees, list[str]]:
+    """By work tree. Also what the agent's own project calls those that are in another."""
+    trees: _Trees = {}
+    foreign = []
+    for place in workspace.locate(paths):
+        if _LEASABLE.fullmatch(place.name):
+            trees.setdefault(place.workspace, []).append(place.name)
+            if connection.project(place.workspace) != connection.project(workspace):
+                foreign.append(workspace.name_in_memory(place))
+    return trees, foreign
+
+
+def _joined(reactions: Iterable[Reaction]) -> Reaction:
+    """Up to the first denial. No context is dropped: it may hold a message that is sent once."""
+    joined: Reaction = {}
+    contexts = []
+    for reaction in reactions:
+        if "deny" in reaction:
+            return {"deny": "\n".join([reaction["deny"], *contexts])}
+        joined |= reaction
+        if "context" in reaction:
+            contexts.append(reaction["context"])
+            joined["context"] = "\n".join(contexts)
+    return joined
 
 
 def _answers(
