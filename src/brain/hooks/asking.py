@@ -69,7 +69,7 @@ def _sort_paths(
 def _joined(reactions: Iterable[Reaction]) -> Reaction:
     """Up to the first denial. No context is dropped: it may hold a message that is sent once."""
     joined: Reaction = {}
-    contexts = []
+    contexts: list[str] = []
     for reaction in reactions:
         if "deny" in reaction:
             return {"deny": "\n".join([reaction["deny"], *contexts])}

@@ -6,7 +6,7 @@ import re
 import stat
 import unicodedata
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,8 +63,12 @@ class Workspace:
         """
         around = {project_of(inner.top): inner.folder for inner in self._submodules}
         others = {pinned_project(inner.top): inner.folder for inner in submodules_in(self.root)}
-        found = [pair for pair in (around | others | around).items() if pair[0]]
-        return dict([pair for pair in found if pair[0] != self.project][:MOST_SUBMODULES])
+        found = [
+            (project, folder)
+            for project, folder in (around | others | around).items()  # First, and prevailing.
+            if project not in ("", self.project) and folder.isprintable()
+        ]
+        return dict(found[:MOST_SUBMODULES])
 
     @property
     def in_submodule(self) -> bool:
@@ -148,7 +152,7 @@ class Workspace:
         climbed = []
         while path and path not in known:
             if is_work_tree(path):
-                known[path] = Workspace(Path(path))
+                known[path] = _work_tree(path, os.lstat(f"{path}/.git").st_ctime_ns)
             else:
                 climbed.append(path)
                 path = path.rpartition("/")[0]
@@ -168,6 +172,12 @@ class Workspace:
         if f"{name}/".startswith(self._prefix) and not name.startswith("/"):
             return on_disk(f"{self._top}/{name[len(self._prefix) :]}")
         return on_disk(os.path.join(self.root, name))  # noqa: PTH118
+
+
+@lru_cache(maxsize=64)
+def _work_tree(top: str, _changed_at: int) -> Workspace:
+    """Reading one takes as long as a lease does. A new `.git` at the same path is read anew."""
+    return Workspace(Path(top))
 
 
 def look_at(paths: Mapping[str, str], *, contents: bool) -> dict[str, str]:
