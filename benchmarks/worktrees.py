@@ -81,17 +81,17 @@ def measure(brain, folder):
     others = len([*folder.glob("w*")]) - 1
     warnings = {"one": 1, "uncommitted": others, "committed": others}
 
-    def edit(path, session, expected, **env):
+    def edit(path, session, expected, at=root, **env):
         """Runs the hook and then, as the host would, changes the file."""
-        event = {"hook_event_name": "PreToolUse", "session_id": str(session), "cwd": str(root)}
-        event |= {"tool_name": "Edit", "tool_input": {"file_path": str(root / path)}}
+        event = {"hook_event_name": "PreToolUse", "session_id": str(session), "cwd": str(at)}
+        event |= {"tool_name": "Edit", "tool_input": {"file_path": str(at / path)}}
         done = []
         took = timed_ms(
             lambda: done.append(brain.run("hook", "claude-code", stdin=json.dumps(event), **env))
         )
         assert not done[0].stderr and "deny" not in done[0].stdout, done[0]
         assert done[0].stdout.count("in another worktree") == expected, done[0].stdout
-        rewrite(root, [path], -1, f"edited = {took}")
+        rewrite(at, [path], -1, f"edited = {took}")
         return took
 
     def series(name, paths, session, expected, **env):
@@ -104,6 +104,9 @@ def measure(brain, folder):
         for kept in ("brain", "worktrees/w1/brain"):
             shutil.rmtree(folder / "main/.git" / kept, ignore_errors=True)
 
+    plain = folder / "plain"
+    shutil.copytree(root / "untouched", plain, dirs_exist_ok=True)
+    series("for comparison, outside git", [path.name for path in plain.iterdir()], "-", 0, at=plain)
     for kind, description in KINDS.items():
         start_afresh()
         session = next(sessions)

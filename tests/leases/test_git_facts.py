@@ -144,6 +144,17 @@ def test_what_git_would_not_commit_is_quiet(main, mine, theirs):
     assert collisions(mine) == []
 
 
+def test_a_file_is_compared_as_its_filter_would_store_it(main):
+    main.git("config", "filter.loud.clean", "tr A-Z a-z").write(
+        ".gitattributes", "*.py filter=loud"
+    )
+    mine, theirs = main.commit().worktree("mine"), main.worktree("theirs")
+    theirs.change(3, "LINE 3")
+    assert collisions(mine) == []
+    theirs.change(3, "ANOTHER")
+    assert collisions(mine) == EDITING
+
+
 def test_a_bare_repository_with_sha256_ids(tmp_path):
     first = Checkout.new(tmp_path / "first", "--object-format=sha256")
     first.git("clone", "--bare", ".", "../bare.git")
@@ -167,6 +178,9 @@ def test_without_time_for_git_nothing_is_claimed(mine, theirs):
         ("a } x }", ["a }", "a", "a x }"], True),
         ("a x y", ["a", "a x"], False),
         ("a x", ["a b", "a b x"], False),
+        ("a", ["a b", "a b c", "a c"], True),
+        ("a", ["a b", "a B"], False),  # One removed the line that the other rewrote.
+        ("a }", ["a", "a f }"], False),
         ("b a", ["a b", "a b c"], False),
     ],
 )

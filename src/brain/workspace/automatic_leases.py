@@ -95,12 +95,8 @@ def _due_in(journal: Path, deadline: float) -> list[str]:
         since: _committed_after(since, moves, git) for since in {e["since"] for e in unchecked}
     }
     committed = [entry for entry in unchecked if entry["path"] in changed[entry["since"]]]
-    in_head = git.ids(f"HEAD:{entry['path']}" for entry in committed)
-    due = [
-        entry["ticket"]
-        for entry in committed
-        if _is_clean(git, tree, entry["path"], in_head[f"HEAD:{entry['path']}"])
-    ]
+    ids = git.ids(["HEAD", *(f"HEAD:{entry['path']}" for entry in committed)]) if committed else {}
+    due = [entry["ticket"] for entry in committed if _is_clean(git, tree, entry["path"], ids)]
     if waiting := {entry["ticket"] for entry in unchecked}.difference(due):
         with journals.changing(journal, _MOST_FILES) as entries:
             for entry in entries.values():
@@ -109,13 +105,13 @@ def _due_in(journal: Path, deadline: float) -> list[str]:
     return due
 
 
-def _is_clean(git: Git, tree: Tree, path: str, in_head: str | None) -> bool:
+def _is_clean(git: Git, tree: Tree, path: str, ids: Mapping[str, str | None]) -> bool:
     """Not if only a part of the change was committed."""
     try:
-        file = File(tree, path, tree.content(path), in_head)
+        file = File(tree, path, tree.content(path), ids["HEAD"] or "", ids[f"HEAD:{path}"])
     except TooLarge:
         return True
-    return git.ids_if_added([file])[file] == in_head
+    return git.ids_if_added([file])[file] == file.in_head
 
 
 def _moves(git: Git, most: int) -> list[str]:

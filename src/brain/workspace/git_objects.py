@@ -1,7 +1,9 @@
 """Asks git about commits and files: many at a time, within a deadline, and never of the index."""
 
 import hashlib
+import io
 import os
+import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +14,7 @@ from brain.workspace.worktrees import Tree
 # Git sets these for its own hooks, where they would override the folder that is asked about.
 _OF_ANOTHER_COMMAND = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
+_CONVERTING = re.compile(rb"filter=|\bident\b|working-tree-encoding=")
 
 
 class GitFailed(OSError):
@@ -22,8 +25,10 @@ class File(NamedTuple):
     tree: Tree
     path: str
     content: bytes | None
+    head: str
+    """The id of its work tree's latest commit."""
     in_head: str | None
-    """The id of its committed version."""
+    """That of its version there."""
 
 
 class Git:
@@ -67,19 +72,17 @@ class Git:
             for name, line in zip(asked, found, strict=False)
         }
 
-    def files(self, names: Iterable[str]) -> list[tuple[str | None, bytes]]:
+    def files(self, names: Iterable[str]) -> dict[str, tuple[str | None, bytes]]:
         """The id and the content of each, or None and nothing."""
-        import io
-
-        asked, found = list(names), []
+        asked, found = list(dict.fromkeys(names)), {}
         output = io.BytesIO(
             self.run("cat-file", "--batch=%(objectsize) %(objectname)", given=asked)
         )
-        for _ in asked:
+        for name in asked:
             size, _space, blob = output.readline().strip().rpartition(b" ")
             is_there = size.isdigit()
             content = output.read(int(size) + 1)[:-1] if is_there else b""
-            found.append((blob.decode() if is_there else None, content))
+            found[name] = blob.decode() if is_there else None, content
         return found
 
     def merge_bases(self, pairs: Iterable[str]) -> dict[str, list[str]]:
@@ -101,8 +104,10 @@ class Git:
         for file in files:
             if file.content is None:
                 found[file] = None
-            elif file.in_head and file.in_head == _blob_id(file.content, like=file.in_head):
-                found[file] = file.in_head
+            elif (as_is := _blob_id(file.content, like=file.head)) == file.in_head or not (
+                b"\r" in file.content or _has_filters(file.tree, file.path)
+            ):
+                found[file] = as_is
             else:  # Git finds the attributes of its own files. For others it has to be told.
                 option = "--filters" if file.tree.root == self.root else f"--path={file.path}"
                 batches.setdefault(option, []).append(file)
@@ -113,6 +118,13 @@ class Git:
 
     def ignores(self, path: str) -> bool:
         return bool(self.run("check-ignore", "--no-index", f"./{path}", may_fail=True))
+
+
+def _has_filters(tree: Tree, path: str) -> bool:
+    """Whether its attributes may make git store something other than its bytes."""
+    private = tree.common / "info/attributes"
+    rules = (*tree.along(path, ".gitattributes"), private.read_bytes() if private.exists() else b"")
+    return any(map(_CONVERTING.search, rules))
 
 
 def _blob_id(content: bytes, like: str) -> str:

@@ -1,10 +1,12 @@
 """Whether a change reached a branch under other commit ids: squashed, rebased or cherry-picked."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations, groupby
 
 Lines = Counter[bytes]
+_WORDY = re.compile(rb"[\w\x80-\xff]")
 
 
 def lines_of(content: bytes) -> Lines:
@@ -18,14 +20,22 @@ def was_applied(changed: Lines, versions: Sequence[Lines]) -> bool:
     Lines are counted, not placed, so other changes to the file and resolved conflicts do not hide
     it. A change that only moves lines cannot be recognised.
     """
-    gained, lost = changed - versions[0], versions[0] - changed
-    wanted = [*gained.values(), *lost.values()]
+    start = versions[0]
+    gains = {line: changed[line] - start[line] for line, _ in changed.items() ^ start.items()}
+    # Rewriting a line also removes it, and any change may add a blank line or a brace. So unless
+    # the change adds words, the file's length has to agree too.
+    adds_words = any(gain > 0 and _WORDY.search(line) for line, gain in gains.items())
+    growth = 0 if adds_words else sum(gains.values())
     progress = (
-        [*(version[line] for line in gained), *(-version[line] for line in lost)]
+        (0 if adds_words else version.total(), [version[line] for line in gains])
         for version in versions
     )
-    steps = [counts for counts, _ in groupby(progress)]
+    steps = [step for step, _ in groupby(progress)] if gains else []
     return any(
-        all(now - then >= count for then, now, count in zip(before, after, wanted, strict=True))
-        for before, after in combinations(steps, 2)
+        new_length - old_length == growth
+        and all(
+            (new - old) / gain >= 1
+            for old, new, gain in zip(before, after, gains.values(), strict=True)
+        )
+        for (old_length, before), (new_length, after) in combinations(steps, 2)
     )

@@ -73,6 +73,11 @@ class Tree(NamedTuple):
             if name
         ]
 
+    def along(self, path: str, name: str) -> tuple[bytes, ...]:
+        """The content of the file of that name, such as .gitignore, in each folder above `path`."""
+        folders = ["", *(path[: at + 1] for at, mark in enumerate(path) if mark == "/")]
+        return tuple(self.content(folder + name) or b"" for folder in folders)
+
     def content(self, path: str) -> bytes | None:
         """A file's bytes or a link's target, or None if there is neither. Raises TooLarge."""
         full = f"{self.root}/{path}"
