@@ -42,9 +42,12 @@ class ResponsesApi(MockModel):
 
     def edit(self, file, line):
         """The steps that add a line under the file's first."""
-        first = file.read_text().splitlines()[0]
-        patch = f"*** Begin Patch\n*** Update File: {file}\n@@\n {first}\n+{line}\n*** End Patch"
-        return [self.use("apply_patch", patch)]
+        return [self.use("apply_patch", _patch(file, file, line))]
+
+    def edit_in_shell(self, file, line):
+        """The same through a command, run in the file's folder, which Codex takes for a patch."""
+        command = f"apply_patch <<'END'\n{_patch(file, file.name, line)}\nEND"
+        return [self.use("exec_command", {"cmd": command, "workdir": str(file.parent)})]
 
     def subagent(self, task, *steps):
         return [
@@ -99,6 +102,11 @@ class ResponsesApi(MockModel):
             {"type": "response.output_item.done", "item": item},
             {"type": "response.completed", "response": response | {"usage": usage}},
         ]
+
+
+def _patch(file, name, line):
+    first = file.read_text().splitlines()[0]
+    return f"*** Begin Patch\n*** Update File: {name}\n@@\n {first}\n+{line}\n*** End Patch"
 
 
 def _metadata(request):

@@ -82,24 +82,27 @@ class Terminal:
     def shell(self, command):
         return self.say("Go on.", self.model.shell(command)).results[0]
 
-    def edits(self, path):
-        """Has the model edit a file, which must change. Returns what the model was told."""
-        changed, turn = self._edit(path)
+    def edits(self, path, by=None):
+        """Has the model edit a file, which must change. Returns what the model was told.
+
+        `by` makes the steps, if they are not those of the model's `edit`.
+        """
+        changed, turn = self._edit(path, by)
         assert changed, f"{path} was not edited: {turn.results[-1]}"
         return turn.told
 
-    def is_denied(self, path, holder):
+    def is_denied(self, path, holder, by=None):
         """The same, but `holder`'s lease must stop the edit, and the model must be told so."""
-        changed, turn = self._edit(path)
+        changed, turn = self._edit(path, by)
         assert not changed, f"{path} was edited under the lease of {holder}."
         denial = turn.results[-1]
         assert "is leased by" in denial and holder in denial, denial
         return denial
 
-    def _edit(self, path):
+    def _edit(self, path, by):
         file, line = Path(self.folder, path), f"# {secrets.token_hex(4)}"
         before = file.read_text()
-        turn = self.say("Go on.", *self.model.edit(file, line))
+        turn = self.say("Go on.", *(by or self.model.edit)(file, line))
         assert file.read_text() == before or line in file.read_text()
         return self._note(file.read_text() != before), turn
 
