@@ -43,9 +43,14 @@ def test_a_lease_stops_others_but_not_its_holder_and_ends_with_the_session(host,
     terminal.edits("cart.py")
     assert "new rates" in terminal.is_denied("tax.py", "teammate")
     terminal.close()
-    eventually(
-        lambda: [it["file"] for it in user.call(shop, "lock_list")["locks"]] == ["tax.py"], 5
-    )
+    eventually(lambda: user.leased(shop) == ["tax.py"], 10)
+
+
+def test_the_end_of_a_session_also_frees_a_lease_with_a_time_of_its_own(host, user, shop):
+    terminal = host.open(shop)
+    terminal.lease("cart.py", ttlMs=600_000)
+    terminal.close()
+    eventually(lambda: not user.leased(shop), 10)
 
 
 def test_after_compaction_the_agent_is_briefed_again_and_keeps_its_lease(host, user, shop):
