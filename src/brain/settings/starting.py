@@ -31,6 +31,11 @@ class StartingSign:
                         break
                     time.sleep(0.002)
 
+    @property
+    def is_held(self) -> bool:
+        """By this process."""
+        return self._held is not None
+
     def take_down(self) -> None:
         if self._held is not None:
             os.close(self._held)

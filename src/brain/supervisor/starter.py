@@ -69,9 +69,11 @@ class Starter:
             while state and time.time() - state.running_since < _WORKERS_S:
                 with suppress(BrainError):
                     workers = await heartbeats.workers(redis)
-                    if _can_inject(workers) and gateway_listens(self._settings.home):
+                    # The hooks' gateway may come up after every worker.
+                    for_hooks = not self._sign.is_held or gateway_listens(self._settings.home)
+                    if for_hooks and _can_inject(workers):
                         self._sign.take_down()
-                    if _can_answer(workers):
+                    if for_hooks and _can_answer(workers):
                         return
                 await asyncio.sleep(0.05)
         finally:
