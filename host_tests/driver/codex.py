@@ -18,6 +18,10 @@ name = "mock"
 base_url = "{url}/v1"
 env_key = "MOCK_KEY"
 wire_api = "responses"
+
+# Or else the sandbox makes a /tmp/.git for the length of each command.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
 """
 
 
