@@ -2,6 +2,8 @@
 
 import json
 
+from tests.harness import THRIFTY, running_brain
+
 HABIT = "The user wants commit subjects under fifty characters."
 
 
@@ -57,3 +59,12 @@ def test_codexs_first_turn_has_the_tools_however_soon_it_comes(codex, shop):
     turn = terminal.say("Hello.", terminal.model.tool("lock_acquire", filePath="cart.py"))
     assert "mcp__brain" in turn.opening
     assert terminal.model.parsed(turn.results[0])["success"]
+
+
+def test_the_first_session_after_a_cold_start_is_briefed(new_user, host_name, tmp_path):
+    with running_brain(**THRIFTY) as stack:
+        user = new_user("user", BRAIN_HOME=str(stack.home), **THRIFTY)
+        shop, host = user.repository(tmp_path / "shop"), user.installed(host_name)
+        user.call(shop, "remember", content=HABIT, area="preference")
+        user.brain("down")
+        assert host.once(shop, "Hello.").opening.count(HABIT) == 1
