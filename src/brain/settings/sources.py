@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -40,7 +39,10 @@ def workspace_folder(given: str | None) -> Path | None:
 def read(home: Home, names: Iterable[str], environ: Mapping[str, str]) -> dict[str, Any]:
     """All of `config.toml`, overlaid with the `BRAIN_*` variables for `names`."""
     try:
-        values = tomllib.loads(home.config.read_text(encoding="utf-8-sig"))
+        text = home.config.read_text(encoding="utf-8-sig")
+        import tomllib  # A tenth of a hook's time, and most homes have no such file.
+
+        values = tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):
         values = {}
     except (OSError, ValueError) as error:
