@@ -26,7 +26,8 @@ def told_of_git(
         if auto_lease:
             facts.issue_tickets(names)
         facts.find_collisions(names)
-    if kind != "commit":
+    # On one machine there is seldom another clone, so an edit leaves the report to `brain mcp`.
+    if kind != "commit" and (kind != "edit" or connection.settings.get("url")):
         facts.report()
     if kind == "edit":
         facts.announce(names)
