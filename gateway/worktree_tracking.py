@@ -33,7 +33,7 @@ class WorktreeTracker:
         await self._end_committed(caller)
 
     async def follow_hook(self, caller: Caller, *, by_agent: bool) -> None:
-        """Git's own hook is not `by_agent`: anybody may be committing."""
+        """Not `by_agent` if the name may be a stand-in, as in a commit or at a session's end."""
         if worktree := caller.worktree:
             if by_agent:
                 await self._note_agent(caller, worktree.id, bystander=False)

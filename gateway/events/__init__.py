@@ -53,7 +53,7 @@ class Events:
         waiting = await self._sessions.count_hook(
             caller, sessions, listed=not own and _shows_presence(event)
         )
-        await WorktreeTracker(self.bus.redis).follow_hook(caller, by_agent=event.kind != "commit")
+        await WorktreeTracker(self.bus.redis).follow_hook(caller, by_agent=_shows_presence(event))
         call = HookCall(
             bus=self.bus,
             locks=self.locks,
