@@ -75,13 +75,10 @@ def test_failures_a_full_context_and_compaction_are_answered(player, teammate):
 
 @pytest.mark.parametrize("host", ["claude-code"])
 def test_what_only_claude_code_sends(brain, player, teammate):
-    def uses():
-        skills = json.loads(brain.run("skills", "--json").stdout)["skills"]
-        return sum(skill["uses"] for skill in skills if skill["name"] == "brain")
-
-    before = uses()
     player.play("first opens", "first uses a skill")
-    assert uses() == before + 1
+    skills = json.loads(brain.run("skills", "--json").stdout)["skills"]
+    (brain.home / "skills.json").unlink()  # Other tests count in the same home.
+    assert {skill["name"]: skill["uses"] for skill in skills}["brain"] == 1
 
     player.play("first starts a task in the background", "the task ends", "first ends")
     eventually(lambda: "session ended" in teammate.text("get_latest_snapshot"))
