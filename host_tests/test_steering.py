@@ -59,3 +59,21 @@ def test_both_hosts_take_tasks_in_order_from_one_queue(claude_code, codex, user,
     assert not third.call("task_update", taskId=minor, status="completed")["success"]
     assert first.call("task_update", taskId=urgent, status="completed")["success"]
     assert third.call("task_update", claimNext=True)["taskId"] == waiting
+
+
+def test_an_agent_hears_of_a_lost_task_a_freed_task_and_a_changed_decision(host, user, shop):
+    user.call(shop, "save_decision", topic="rounding", content="Round half up.")
+    own = user.call(shop, "task_update", title="Reword the menu")["taskId"]
+    first = user.call(shop, "task_update", title="Mend the totals")["taskId"]
+    then = user.call(shop, "task_update", title="Release the mend", dependsOn=[first])["taskId"]
+    terminal = host.open(shop)
+    assert "Round half up." in terminal.say("Hello.").told
+    assert terminal.call("task_update", taskId=own, claim=True)["success"]
+    assert not terminal.call("task_update", taskId=then, claim=True)["success"]
+
+    user.call(shop, "task_update", taskId=own, status="cancelled", override=True)
+    user.call(shop, "task_update", taskId=first, status="completed")
+    user.call(shop, "save_decision", topic="rounding", content="Round half to even.")
+    told = terminal.say("Go on.").told
+    assert own in told and then in told and "Round half to even." in told
+    assert "brain-context" not in terminal.say("Go on.").told

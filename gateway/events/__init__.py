@@ -8,7 +8,7 @@ from brain.core.recognition import gateways_of
 from brain.gateway.events import commit, compact, edit, end, failure, prompt, start
 from brain.gateway.events._hook_call import HookCall
 from brain.gateway.events._joining import team_with
-from brain.gateway.events._showing import as_context
+from brain.gateway.events._showing import as_context, note_shown_under_own_name
 from brain.gateway.events._subagents import conversation_of, credit_parent
 from brain.gateway.leases import LockTools
 from brain.gateway.session_tracking import Abandoned, SessionTracker
@@ -64,6 +64,8 @@ class Events:
             own_sessions=sessions,
             live_sessions={teammate.session for teammate in team},
         )
+        if own and event.kind in ("prompt", "edit"):
+            await note_shown_under_own_name(call)
         reaction = await _REACTIONS[event.kind](call)
         await credit_parent(call, reaction)
         if event.kind == "end":

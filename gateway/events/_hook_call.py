@@ -16,6 +16,8 @@ EDITED = "file:"
 """Followed by a path that it has edited."""
 NOTES_SHOWN = "noted:"
 """Followed by a path whose notes it has been shown."""
+KNOWN_AS = "known as:"
+"""Followed by a name under which all that it has been shown is noted."""
 CHECKPOINTED = "full"
 """A checkpoint has been saved because its context is nearly full."""
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from brain.core import quoting
-from brain.gateway.events._hook_call import SHOWN, HookCall
+from brain.gateway.events._hook_call import KNOWN_AS, SHOWN, HookCall
 from brain.schemas.continuity import INJECT, Inject
 from brain.schemas.errors import BrainError
 from brain.schemas.memory import Summary
@@ -31,10 +31,23 @@ async def search(call: HookCall, asked: Search) -> list[Hit]:
 
 async def mark_shown(call: HookCall, memory_ids: Sequence[str]) -> None:
     await call.conversation.first_time([SHOWN + memory_id for memory_id in memory_ids])
+    with suppress(BrainError):  # It costs only the notice of a decision's change.
+        await _note_shown(call, memory_ids)
+
+
+async def note_shown_under_own_name(call: HookCall) -> None:
+    """A start hook may come before its agent's `brain mcp`, and then goes by a stand-in name."""
+    if new := await call.conversation.first_time([KNOWN_AS + call.caller.holder_name()]):
+        marks = await call.conversation.read()
+        try:
+            await _note_shown(call, [m.removeprefix(SHOWN) for m in marks if m.startswith(SHOWN)])
+        except BrainError:
+            await call.conversation.unmark(*new)  # The next hook tries again.
+
+
+async def _note_shown(call: HookCall, memory_ids: Sequence[str]) -> None:
     if memory_ids:
-        with suppress(BrainError):  # It costs only the notice of a decision's change.
-            shown = Shown(ids=list(memory_ids))
-            await call.bus.ask(NOTE_SHOWN, shown, call.caller, timeout_s=_NOTE_S)
+        await call.bus.ask(NOTE_SHOWN, Shown(ids=list(memory_ids)), call.caller, timeout_s=_NOTE_S)
 
 
 def listed(call: HookCall, heading: str, memories: Sequence[Summary]) -> list[str]:

@@ -11,6 +11,7 @@ from brain.gateway.dispatch import Dispatcher
 from brain.schemas.catalogue import EVERY_TOOL
 from brain.schemas.tool import Caller
 from tests.harness import ToolError, eventually
+from tests.leases.hosts import Host
 from tests.servers import everything_kept, sql
 
 
@@ -179,3 +180,17 @@ def test_a_lost_lease_is_told_by_a_hook_too(brain, project):
     said = eventually(lambda: hook(brain, project, "holder", "UserPromptSubmit", prompt="go on"))
     assert "force-released" in said and "ttlMs ran out" in said
     assert told(holder) == []
+
+
+@pytest.mark.unhurried
+def test_a_decision_shown_before_the_agents_server_was_up_counts_as_shown(brain, project, agent):
+    agent.call("save_decision", topic="indentation", content="Indent with tabs.")
+    start = json.dumps({"hook_event_name": "SessionStart", "session_id": project})
+    assert (
+        "with tabs" in brain.run("hook", "claude-code", stdin=start, BRAIN_PROJECT=project).stdout
+    )
+    claude = Host(brain, "claude-code", project, brain.folder, BRAIN_PROJECT=project).greet()
+    claude.call("lock_acquire", filePath="a.py")
+    claude.hook("UserPromptSubmit", prompt="Hello.")
+    agent.call("save_decision", topic="indentation", content="Indent with spaces.")
+    assert "with spaces" in "".join(told(claude))
