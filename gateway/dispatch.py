@@ -1,5 +1,6 @@
 """Sends each call to its worker, or answers it from Redis."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -18,6 +19,7 @@ from brain.schemas import health, leases, operations, team
 from brain.schemas.catalogue import TOOLS, AnyTool
 from brain.schemas.errors import BrainError, Forbidden, Unavailable
 from brain.schemas.fields import Json, Model, Request
+from brain.schemas.messages import EVERYONE, Message
 from brain.schemas.operations import Activity
 from brain.schemas.tool import Caller, Effect, In, Out, Tool
 from brain.settings.model import Settings
@@ -26,6 +28,8 @@ Handler = Callable[[Caller, Any], Awaitable[Model]]
 
 _ECHO = "That text is brain's own injection, which is stored already. Nothing was changed."
 _UNCOUNTED = {"attend", "leave", "overview", "status", "board"}
+_FIRST_HEARTBEAT_S = 0.6
+"""An agent is present to its host from the handshake, and to the team about this much later."""
 _NOT_WORK = {"task_status", "task_update", "message", "healthcheck"}
 """These renew no claim: to watch a task, update another or send word is not to work on it."""
 
@@ -110,6 +114,8 @@ class Dispatcher:
     async def _run(self, tool: AnyTool, scrubbed: Request | None, caller: Caller) -> Json:
         if scrubbed is None:
             return {"success": False, "error": _ECHO}
+        if isinstance(scrubbed, Message) and scrubbed.to == EVERYONE:
+            await asyncio.sleep(_FIRST_HEARTBEAT_S)
         if tool.queue:
             call = new_call(scrubbed, caller)
             return await self.bus.send(tool, call, self.bus.deadline_s(scrubbed))

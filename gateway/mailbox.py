@@ -11,10 +11,11 @@ from brain.schemas.errors import BrainError, Overloaded, Unavailable
 from brain.schemas.messages import SETTLE_MAIL, TAKE_MAIL, SettleMail, TakeMail
 from brain.schemas.tool import Caller
 
-_TAKE_S = 1
+_TAKE_S, _TAKE_IN_HOOK_S = 1, 0.4
+"""A hook that runs out of time lets an edit through, so it waits less."""
 _SETTLE_S, _SETTLE_AT_EXIT_S = 120, 2
 _PAUSE_S = 3
-"""After a failure, calls that may well have no mail are not slowed by asking again."""
+"""For this long after a failure, only flagged mail is asked for, and only of a running worker."""
 
 
 class Mailbox:
@@ -43,7 +44,7 @@ class Mailbox:
         `last_step` runs while the mail is held, and says whether the reply will be read. If not,
         or if the call is cancelled, the mail is put back. A fault never fails the call itself.
         """
-        if not (flagged or time.monotonic() > self._paused_until) or await self._is_behind(caller):
+        if (self._is_paused and not flagged) or await self._is_behind(caller):
             await last_step()
             return []
         asked = TakeMail(delivery=secrets.token_hex(12), room=room)
@@ -58,19 +59,26 @@ class Mailbox:
             self._settling[settling] = caller.session
             settling.add_done_callback(self._settling.pop)
 
+    @property
+    def _is_paused(self) -> bool:
+        return time.monotonic() < self._paused_until
+
     async def _is_behind(self, caller: Caller) -> bool:
         """Whether mail that this session has had is not marked yet. It would be given again."""
         own = [task for task, session in self._settling.items() if session == caller.session]
-        return bool(own and (await asyncio.wait(own, timeout=_TAKE_S))[1])
+        return bool(own and (await asyncio.wait(own, timeout=_patience_s(caller)))[1])
 
     async def _take(self, caller: Caller, asked: TakeMail) -> list[str] | None:
         """None if there was no answer."""
+        # Just after a wipe no worker is on record, although one is running.
+        paused = self._is_paused
         try:
             taken = await self._bus.ask(
-                TAKE_MAIL, asked, caller, timeout_s=_TAKE_S, needs_worker=True
+                TAKE_MAIL, asked, caller, timeout_s=_patience_s(caller), needs_worker=paused
             )
         except BrainError:
-            self._paused_until = time.monotonic() + _PAUSE_S
+            if not paused:
+                self._paused_until = time.monotonic() + _PAUSE_S
             return None
         return taken.notices
 
@@ -87,3 +95,7 @@ class Mailbox:
                         await self._bus.ask(SETTLE_MAIL, settled, caller)
                         return
                     await asyncio.sleep(0.1)
+
+
+def _patience_s(caller: Caller) -> float:
+    return _TAKE_IN_HOOK_S if caller.source == "hook" else _TAKE_S

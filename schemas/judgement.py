@@ -86,6 +86,8 @@ class Plan(Model):
     decisions: list[CitedDecision] = Field(default_factory=list)
     notes: list[Summary] = Field(default_factory=list)
     """The memories tied to the request's `files`."""
+    findings: Maybe[list[Summary]] = None
+    """What completed tasks like this one found."""
     conflicts: list[Json] = Field(default_factory=list)
     checkpoint_id: Maybe[str] = None
     need_verification: bool

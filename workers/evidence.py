@@ -13,6 +13,7 @@ from brain.core.judgement.resemblance import EXAMPLES, Resemblance, RiskByMeanin
 from brain.core.judgement.sameness import Pair, Similarities
 from brain.core.memory import Memory
 from brain.core.passages import opening
+from brain.core.task_findings import TASK
 from brain.core.vectors import from_text
 from brain.schemas.embedding import Embed, Embedded
 from brain.schemas.tool import Call
@@ -20,6 +21,7 @@ from brain.store.search import Filter
 from brain.workers.finder import Finder, Question
 
 _EMBED_WAIT_S = 2.5
+_FINDINGS = 3
 _SEARCHES = (
     (Filter(type="lesson"), 8),
     (Filter(area="experience"), 8),
@@ -66,6 +68,13 @@ class Evidence:
             if one.memory.content.partition("\n")[0] == headline(task)
             or close(one.similarity, one.words)
         ][:limit]
+
+    async def findings(self, call: Call, task: str) -> list[Memory]:
+        """What completed tasks like this one found. Those of failed ones are lessons."""
+        only = Filter(type="task")
+        question = Question(call.caller.project, task, call.at, _FINDINGS, only, in_context=False)
+        found = (await self._finder.find(question.of(call.caller))).matches
+        return [m.memory for m in found if m.memory.source == TASK and not m.evidence.weak]
 
     async def similarities(self, pairs: Sequence[Pair]) -> Similarities:
         """Of each pair whose texts could be embedded."""

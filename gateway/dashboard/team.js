@@ -63,7 +63,7 @@ function forceRelease({ file, lockedBy }, live) {
 function leases({ leases, now }, live) {
   const rows = leases.map((lease) => [
     [h("code.path", lease.file), lease.reason && h("div.muted", lease.reason)],
-    lease.lockedBy,
+    [lease.lockedBy, lease.branch && h("div.muted", lease.branch)],
     [h("time", { title: moment(lease.expiresAt) }, clock(lease.expiresAt)), h("div.muted.unbroken", `${duration((lease.expiresAt - now) / 1000)} left`)],
     isAdmin() && h("div.actions", button("Force release", `release ${lease.token} ${lease.file}`, () => forceRelease(lease, live))),
   ]);

@@ -90,6 +90,19 @@ def test_it_waits_for_an_absent_agent_and_comes_by_hook_or_command(brain, projec
     assert told(brain.agent(project, "night")) == []
 
 
+def test_it_reaches_namesakes_and_the_agent_behind_a_lease(brain, project, agent):
+    twin, other = brain.team(project, ["first", "first"])
+    twin.call("lock_acquire", filePath="a.py", agentId="refactoring")
+    assert told(other) == []
+    assert agent.call("message", to="*", text="Freeze.")["to"] == ["first", "first"]
+    assert [len(told(one)) for one in (agent, twin, other, twin)] == [0, 1, 1, 0]
+
+    asker = brain.agent(project, "asker")
+    holder = asker.call("lock_acquire", filePath="a.py")["lockedBy"]
+    assert asker.call("message", to=holder, text="How long?") == {"success": True, "to": ["first"]}
+    assert "How long?" in told(twin)[0]
+
+
 async def test_many_come_in_order_in_replies_that_every_host_passes_on(calls_as):
     lead, builder = calls_as("lead"), calls_as("builder")
     for number in range(12):

@@ -166,6 +166,11 @@ def test_findings_reach_search_and_plan_but_no_injection_for_other_work(agent):
     (hit,) = agent.call("recall", query="ledger_rows")["results"]
     assert done in hit["content"] and hit["author"] == "first"
     assert "libvips" in json.dumps(agent.call("plan", task="Move thumbnails to WebP")["lessons"])
+    assert (
+        "ledger_rows"
+        in agent.call("plan", task="The invoice export is slow")["findings"][0]["content"]
+    )
+    assert "findings" not in agent.call("plan", task="Translate the login page")
     for task in (None, "Translate the login page"):
         briefing = agent.call("inject", task=task)["injection"]
         assert "ledger_rows" not in briefing and "libvips" not in briefing

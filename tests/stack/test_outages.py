@@ -81,6 +81,7 @@ def test_a_message_outlives_a_wipe_and_restarts_and_comes_once(frail, agent, pro
             os.kill(frail.pids()[name], signal.SIGKILL)
         eventually(lambda: agent.call("healthcheck")["ok"] and agent.call("task_update", title="t"))
         reader = frail.agent(project, "reader")
+        eventually(lambda: redis.scard("brain:team") == 2)
         redis.flushall()
         first, second = reader.call("list")["notices"]
         assert "Before the wipe." in first and "Just after it." in second
@@ -118,7 +119,7 @@ def test_an_agent_that_was_taken_for_dead_gets_its_claim_back_and_leaves_no_less
     sleeper.process.send_signal(signal.SIGCONT)
     eventually(lambda: status() == "in_progress")
     assert not agent.found("nightly", "recall")
-    reply = sleeper.call("task_update", taskId=task, progress="Going on")
+    reply = sleeper.call("task_update", taskId=task, status="completed")
     assert reply["success"] and "notices" not in reply
 
 

@@ -1,8 +1,10 @@
 """Answers `message`."""
 
+from collections import Counter
+
 from brain.bus import presence
 from brain.core import quoting
-from brain.core.addresses import Ambiguous
+from brain.core.addresses import Ambiguous, of_session
 from brain.core.notices import Kind
 from brain.schemas.messages import EVERYONE, Message, Sent
 from brain.schemas.tool import Call, Caller
@@ -36,8 +38,13 @@ class Messages:
 
     async def _to_everyone(self, caller: Caller) -> tuple[list[str], Sent]:
         await presence.until_all_have_reported(self._redis)
-        if others := await self._others(caller):
-            return others, Sent(success=True, to=others[:200])
+        team = await presence.team(self._redis, caller.project)
+        shared = {name for name, count in Counter(t.name for t in team).items() if count > 1}
+        namesakes = [t for t in team if t.name in shared and t.session != caller.session]
+        alone = [name for name in await self._others(caller) if name not in shared]
+        if to := [*alone, *(of_session(teammate.session) for teammate in namesakes)]:
+            names = sorted([*alone, *(teammate.name for teammate in namesakes)])
+            return to, Sent(success=True, to=names[:200])
         return [], Sent(success=False, error="No other agent is present, so nothing was sent.")
 
     async def _to_one(self, caller: Caller, given: str) -> tuple[list[str], Sent]:

@@ -1,5 +1,7 @@
 """Answers `plan`."""
 
+import asyncio
+
 from brain.bus.leases import Leases
 from brain.core import judgement, showing
 from brain.core.globs import Target
@@ -28,15 +30,20 @@ class Planner:
 
     async def plan(self, call: Call, request: PlanTask) -> Plan:
         tied = await self._notes.tied_to(call.caller, request.files) if request.files else []
+        evidence, findings = await asyncio.gather(
+            self._evidence.about(call, request.task, tied),
+            self._evidence.findings(call, request.task),
+        )
         plan = judgement.plan(
             request.task,
-            *await self._evidence.about(call, request.task, tied),
+            *evidence,
             language=call.caller.language,
             now=call.at,
             models=self._settings.models,
             threshold=self._settings.limits.low_confidence_threshold,
         )
         plan.notes = [_note(memory) for memory in tied]
+        plan.findings = [_note(memory) for memory in findings] or None
         plan.conflicts = await self._conflicts(call.caller, request)
 
         async def write(db: Connection) -> SnapshotSaved:

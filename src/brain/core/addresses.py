@@ -34,6 +34,11 @@ def of_absent(given: str) -> str:
     return _ANY_TOKEN + given
 
 
+def of_session(session: str) -> str:
+    """The address of one among several sessions that share a name."""
+    return f"{_ANY_TOKEN} {session}"  # No name starts with a space.
+
+
 def names_of(caller: Caller) -> list[str]:
     """What a task may be assigned to for it to be the caller's."""
     return list(dict.fromkeys([caller.holder_name(), caller.agent, _short_name(caller)]))
@@ -42,7 +47,9 @@ def names_of(caller: Caller) -> list[str]:
 def addresses_of(caller: Caller) -> list[str]:
     """Where its mail waits. Mail to a token goes to the first of its agents that calls."""
     absent = of_absent(_short_name(caller))
-    return list(dict.fromkeys([caller.holder_name(), caller.agent, absent]))
+    return list(
+        dict.fromkeys([caller.holder_name(), caller.agent, absent, of_session(caller.session)])
+    )
 
 
 def _short_name(caller: Caller) -> str:

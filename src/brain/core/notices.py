@@ -87,7 +87,7 @@ def of_task(letter: Letter, task: TaskRecord, graph: Graph, reader: Caller) -> W
     """`graph` has the task's dependencies."""
     its_own = is_owner(reader, task) and task.status not in ENDED
     match letter.kind:
-        case Kind.LOST if not (task.status == "in_progress" and its_own):
+        case Kind.LOST if task.owner_session != reader.session:
             held = f", with {name(task.owner)}" if task.owner and task.status not in ENDED else ""
             return Wording(
                 f"{_task(task)} is no longer yours: {letter.text}. It is {task.status} now{held}."
