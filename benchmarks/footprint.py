@@ -22,15 +22,29 @@ from brain.schemas.tool import Nothing
 from tests.harness import Brain, running_brain
 
 
-def handshake_ms():
+def handshake_ms(opening):
     """With the stack down and nothing downloaded."""
     with tempfile.TemporaryDirectory() as folder:
         empty = {"BRAIN_CACHE": f"{folder}/cache", "HF_HOME": f"{folder}/hub"}
         brain = Brain(folder, **empty)
         try:
-            return timed_ms(lambda: brain.agent("p").request("tools/list"))
+            return timed_ms(opening, brain)
         finally:
             brain.close()
+
+
+def initialize(brain):
+    brain.agent("p").request("tools/list")
+
+
+def discover(brain):
+    """The opening of revision 2026-07-28, which Claude Code and Codex use."""
+    facts = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
+    facts["clientInfo"] = {"name": "benchmark", "version": "1"}
+    meta = {f"io.modelcontextprotocol/{key}": value for key, value in facts.items()}
+    agent = brain.agent("p", greet=False)
+    for method in ("server/discover", "tools/list"):
+        agent.request(method, _meta=meta)
 
 
 async def round_trips_ms(settings):
@@ -44,7 +58,9 @@ async def round_trips_ms(settings):
 
 
 def main():
-    report("handshake and tool list", ms=sorted(round(handshake_ms()) for _ in range(5)))
+    for opening in (initialize, discover):
+        times = sorted(round(handshake_ms(opening)) for _ in range(5))
+        report(f"{opening.__name__} and tool list", ms=times)
     with running_brain() as brain:
         report("queue round trip", **spread(uvloop.run(round_trips_ms(brain.settings))))
         time.sleep(5)

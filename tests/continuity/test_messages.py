@@ -97,6 +97,16 @@ def test_it_reaches_namesakes_and_the_agent_behind_a_lease(brain, project, agent
     assert agent.call("message", to="*", text="Freeze.")["to"] == ["first", "first"]
     assert [len(told(one)) for one in (agent, twin, other, twin)] == [0, 1, 1, 0]
 
+    # A dead session is still on record beside its successor, whose mail must outlast it too.
+    for _ in range(2):
+        night = brain.agent(project, "night")
+        night.call("task_update", title="Be present")
+        night.close(kill=True)
+    assert agent.call("message", to="*", text="Thaw.")["to"] == ["first", "first", "night"]
+    assert ["Thaw." in told(one)[0] for one in (brain.agent(project, "night"), twin, other)] == [
+        True
+    ] * 3
+
     asker = brain.agent(project, "asker")
     holder = asker.call("lock_acquire", filePath="a.py")["lockedBy"]
     assert asker.call("message", to=holder, text="How long?") == {"success": True, "to": ["first"]}

@@ -7,6 +7,7 @@ from brain.core import quoting
 from brain.core.addresses import Ambiguous, of_session
 from brain.core.notices import Kind
 from brain.schemas.messages import EVERYONE, Message, Sent
+from brain.schemas.team import Teammate
 from brain.schemas.tool import Call, Caller
 from brain.store import calls
 from brain.store.database import Connection
@@ -38,10 +39,12 @@ class Messages:
 
     async def _to_everyone(self, caller: Caller) -> tuple[list[str], Sent]:
         await presence.until_all_have_reported(self._redis)
-        team = await presence.team(self._redis, caller.project)
-        shared = {name for name, count in Counter(t.name for t in team).items() if count > 1}
-        namesakes = [t for t in team if t.name in shared and t.session != caller.session]
-        alone = [name for name in await self._others(caller) if name not in shared]
+        others = await self._others(caller)
+        # Mail to a name outlasts a restart, so only live sessions that share one go by their ids.
+        if namesakes := _namesakes(await presence.team(self._redis, caller.project)):
+            namesakes = _namesakes(await presence.still_beating(self._redis, namesakes))
+        alone = sorted(set(others) - {teammate.name for teammate in namesakes})
+        namesakes = [teammate for teammate in namesakes if teammate.session != caller.session]
         if to := [*alone, *(of_session(teammate.session) for teammate in namesakes)]:
             names = sorted([*alone, *(teammate.name for teammate in namesakes)])
             return to, Sent(success=True, to=names[:200])
@@ -63,3 +66,8 @@ class Messages:
 
     async def _others(self, caller: Caller) -> list[str]:
         return sorted(await presence.names(self._redis, caller.project) - {caller.holder_name()})
+
+
+def _namesakes(team: list[Teammate]) -> list[Teammate]:
+    counts = Counter(teammate.name for teammate in team)
+    return [teammate for teammate in team if counts[teammate.name] > 1]

@@ -1,7 +1,7 @@
 """Which agents are connected. Their gateways say so each second."""
 
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -95,6 +95,14 @@ async def until_all_have_reported(redis: Redis) -> None:
     touched, (seconds, micros) = await redis.pipeline(touching("", collects=False), ("TIME",))
     age_s = int(seconds) + int(micros) / 1e6 - int(Touched.of(touched).epoch[:13]) / 1000
     await asyncio.sleep(min(_REPORTED_WITHIN_S - age_s, _REPORTED_WITHIN_S))
+
+
+async def still_beating(redis: Redis, team: Sequence[Teammate]) -> list[Teammate]:
+    """Waits for their next heartbeats. One that has died stays on record for some seconds."""
+    await asyncio.sleep(_REPORTED_WITHIN_S)
+    left_ms = await redis.pipeline(*(("PTTL", keys.PRESENT + t.session) for t in team))
+    fresh_ms = PRESENT_MS - _REPORTED_WITHIN_S * 1000
+    return [teammate for teammate, left in zip(team, left_ms, strict=True) if left > fresh_ms]
 
 
 class Signs(NamedTuple):
