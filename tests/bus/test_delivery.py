@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from arq.constants import job_key_prefix
 
-from brain.bus import backlog_bell, grants, keys, presence
+from brain.bus import backlog_bell, cancellations, grants, keys, presence
 from brain.bus.client import Bus, new_call
 from brain.bus.leases import Holder, Leases
 from brain.core.globs import Target
@@ -16,6 +16,7 @@ from brain.schemas.health import PING
 from brain.schemas.leases import LOCK_FORCE_RELEASE, OnPath
 from brain.schemas.memory import GET, REMEMBER, SAVE_DECISION, ById, Remember, SaveDecision
 from brain.schemas.tool import ATTENDED, Caller, Nothing, Queue
+from brain.schemas.worktrees import Worktree
 from brain.store.database import Database
 from brain.workers.duties import Services
 from brain.workers.runner import duties_of
@@ -89,15 +90,20 @@ def kinds_of_key():
     """How each key of ours starts. A new kind has to be brought about in the test below."""
     named = [v for name, v in vars(keys).items() if name.isupper() and isinstance(v, str)]
     makers = [v for v in vars(keys).values() if getattr(v, "__module__", "") == keys.__name__]
-    for made in (*named, *(make("") for make in makers if make is not keys.queue)):
-        yield from [made] if isinstance(made, str) else made
+    made = [make(*"?" * make.__code__.co_argcount) for make in makers if make is not keys.queue]
+    for names in (*named, *made):
+        yield from (
+            name.partition("?")[0] for name in ([names] if isinstance(names, str) else names)
+        )
 
 
 async def test_no_key_is_left_without_an_expiry(brain, bus, caller, project):
     """Many keys last only while work is under way, so each step holds some work half done."""
     gateway, seen = Dispatcher(brain.settings), {}
     leases, target = Leases(bus.redis, project), [Target.of("a.py")]
-    caller = caller.model_copy(update={"session": ATTENDED + project, "token": project})
+    tree = Worktree(id="a" * 8, clone="b" * 8, unmerged={"a.py": "hash"})
+    about = {"session": ATTENDED + project, "token": project, "worktree": tree, "branch": "fix"}
+    caller = caller.model_copy(update=about)
 
     async def look():
         found = await bus.redis.command("EVAL", EXPIRIES, 0)
@@ -116,7 +122,10 @@ async def test_no_key_is_left_without_an_expiry(brain, bus, caller, project):
     await call("lock_release", filePath="a.py", note="Half done.")
     await call("lock_acquire", filePath="b.py")
     await call("lock_force_release", filePath="b.py")
+    await call("leave")
     await gateway.close()
+    await cancellations.cancel(bus.redis, cancellations.name_of(caller, "1"))
+    await look()
     await presence.gone(bus.redis, [f"{ATTENDED}dead-{project}"], 60)
     await grants.verify(bus, project)
     await look()

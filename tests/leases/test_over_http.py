@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
@@ -102,7 +101,7 @@ def test_a_server_or_a_command_that_gives_up_ends_its_wait(
     server.send(message("tools/call", name="brain_lock_acquire", arguments=WAIT))
     until_waiting(2)
     server.send(message("notifications/cancelled", requestId=7))
-    command.send_signal(signal.SIGINT)
+    command.terminate()  # Not SIGINT, which a suite that runs in the background ignores.
     command.wait(10)
     until_waiting(0)
     assert is_left_free(agent)
