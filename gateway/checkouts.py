@@ -45,6 +45,7 @@ async def send_from(
     holder = places[0].workspace if places else workspace
     paths = {name: place.path for name, place in zip(names, places, strict=True)}
     facts: Json = {"seen": look_at(paths, contents=tool.durable), "branch": holder.branch}
+    facts["judges"] = True
     if tool is LOCK_ACQUIRE:
         _check_no_repository_inside(places)
     if not project_is_set:

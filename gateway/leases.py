@@ -86,20 +86,22 @@ class LockTools:
             token=outcome.lease.token,
         )
         try:
-            notes += (
-                await self.notes(caller, paths) if outcome.has_memories or caller.submodules else []
-            )
+            if outcome.has_memories or caller.submodules:
+                found = await self._file_notes(caller, paths)
+                notes, reply.references = [*notes, *found.notes], found.references
         except BrainError as error:
             reply.degraded, reply.message = True, f"Granted, but without its memories. {error}"
         reply.notes = notes
         return reply
 
     async def notes(self, caller: Caller, paths: list[str]) -> list[Summary]:
+        return (await self._file_notes(caller, paths)).notes
+
+    async def _file_notes(self, caller: Caller, paths: list[str]) -> tools.FileNotes:
         asked = AboutPaths(paths=paths)
-        found = await self._bus.ask(
+        return await self._bus.ask(
             tools.FILE_NOTES, asked, caller, timeout_s=_NOTES_WAIT_S, needs_worker=True
         )
-        return found.notes
 
     async def release(self, caller: Caller, request: tools.Release) -> Released:
         targets = targets_of(caller, [request.file_path, *request.also_paths])

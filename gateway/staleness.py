@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from brain.schemas.fields import Json
-from brain.workspace.files import Workspace, look_at
+from brain.workspace import judging
+from brain.workspace.files import Workspace
 
 _LISTS = ("results", "items", "notes", "history")
 
@@ -15,23 +16,13 @@ def _memories_in(result: Json) -> Iterator[Json]:
 
 
 def mark_stale(result: Json, workspace: Workspace | None) -> Json:
-    """The hashes are taken out either way. Without a checkout, nothing can be judged."""
+    """Judges a result's memories, and takes out what that was done by."""
+    hashes = {m.get("id", ""): m.pop("fileHashes", None) for m in _memories_in(result)}
     for memory in _memories_in(result):
         memory.pop("unhashed", None)
-        hashes = memory.pop("fileHashes", None)
-        if hashes and workspace and _have_changed(hashes, workspace):
-            memory["stale"] = True
-    return result
-
-
-def _have_changed(hashes: dict[str, str], workspace: Workspace) -> bool:
-    """Under BRAIN_PROJECT a name may start in a submodule, or in a repository in the folder."""
-    changed = hashes.items() - workspace.look(hashes, contents=True).items()
-    if changed:
-        for top in [workspace.top] if workspace.in_submodule else workspace.repositories_inside():
-            paths = {name: str(top / name) for name, _ in changed}
-            changed -= look_at(paths, contents=True).items()
-    return bool(changed)
+    if "references" not in result:  # It comes from an earlier release, which knows only hashes.
+        result["references"] = {key: {"fileHashes": one} for key, one in hashes.items() if one}
+    return judging.apply(result, workspace)
 
 
 def unhashed_in(result: Json) -> dict[str, list[str]]:

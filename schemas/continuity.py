@@ -1,5 +1,6 @@
 """The tools that carry work from one session to the next."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -7,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from brain.schemas.fields import LISTED, NUMERIC, Json, Maybe, Model, Name, Query, Request, text_of
 from brain.schemas.records import FreeForm, Text, as_text
+from brain.schemas.references import Referring
 from brain.schemas.tool import Effect, Nothing, Queue, Tool
 
 HARD_LIMIT_TOKENS = 10_000
@@ -36,9 +38,14 @@ class InjectionMeta(Model):
     memory_ids: list[str]
 
 
-class Injection(Model):
+class Injection(Referring):
     injection: str
     meta: InjectionMeta
+    shown: list[str] = Field(default_factory=list, exclude=True)
+    """The ids of all its memories. `meta` has only the first."""
+
+    def memory_ids(self) -> Iterable[str]:
+        return self.shown
 
 
 INJECT = Tool(
@@ -113,13 +120,16 @@ class SessionView(Model):
     conclusions: list[str] = Field(default_factory=list)
 
 
-class Snapshot(SessionView):
+class Snapshot(SessionView, Referring):
     recent_decisions: list[Decision] = Field(default_factory=list)
     checkpoints: list[OpenEntry] = Field(default_factory=list)
     buffer: list[OpenEntry] = Field(default_factory=list)
     others: list[SessionView] = Field(default_factory=list)
     empty: Maybe[bool] = None
     hint: Maybe[str] = None
+
+    def memory_ids(self) -> Iterable[str]:
+        return (decision.id for decision in self.recent_decisions)
 
 
 GET_LATEST_SNAPSHOT = Tool(

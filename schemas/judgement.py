@@ -1,5 +1,6 @@
 """The tools that weigh a task before it is done, and record how it went."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -7,6 +8,7 @@ from pydantic import Field
 
 from brain.schemas.fields import LISTED, Files, Json, Maybe, Model, Name, Query, Request, text_of
 from brain.schemas.memory import Summary
+from brain.schemas.references import Referring
 from brain.schemas.tool import Effect, Queue, Tool
 
 Level = Literal["high", "medium", "low"]
@@ -73,7 +75,7 @@ class CitedDecision(Citation):
     topic: str
 
 
-class Plan(Model):
+class Plan(Referring):
     task: str
     timestamp: datetime
     action: Action
@@ -105,6 +107,19 @@ class Plan(Model):
     budget_text: str
     model: str
     """The model for work of this size."""
+
+    def memory_ids(self) -> Iterable[str]:
+        return (
+            one.id
+            for part in (
+                self.lessons,
+                self.capsules,
+                self.decisions,
+                self.notes,
+                self.findings or (),
+            )
+            for one in part
+        )
 
 
 PLAN = Tool(

@@ -1,11 +1,13 @@
 """The tools for leases on files, folders and globs. Their times are epoch milliseconds."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from brain.schemas.fields import NUMERIC, FilePath, Files, Maybe, Model, Name, Request, text_of
 from brain.schemas.memory import Summary
+from brain.schemas.references import Referring
 from brain.schemas.tool import Effect, Queue, Tool
 
 MAX_WAIT_MS = 50_000
@@ -60,7 +62,7 @@ class HandOver(Model):
     session: str = Field(default="", exclude=True)
 
 
-class Acquired(Model):
+class Acquired(Referring):
     success: bool
     file: str
     files: Maybe[list[str]] = None
@@ -160,10 +162,13 @@ class AboutPaths(Request):
     """Ids from an earlier reply. An older worker refuses the key, but it never gives `more`."""
 
 
-class FileNotes(Model):
+class FileNotes(Referring):
     notes: list[Summary]
     more: list[str] = Field(default_factory=list)
     """The ids of those that rank too low to be shown."""
+
+    def memory_ids(self) -> Iterable[str]:
+        return (note.id for note in self.notes)
 
 
 FILE_NOTES = Tool("file_notes", "Memories tied to paths.", AboutPaths, FileNotes, Queue.RECALL)

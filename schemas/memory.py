@@ -1,5 +1,6 @@
 """The tools that store, correct and erase memories, and that read them by id or by page."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -19,6 +20,7 @@ from brain.schemas.fields import (
     Request,
     Tags,
 )
+from brain.schemas.references import Referring
 from brain.schemas.tool import Effect, Nothing, Queue, Tool
 
 MemoryType = Literal["skill", "task", "config", "conclusion", "lesson"]
@@ -121,7 +123,7 @@ class Version(Summary):
     superseded_at: Maybe[datetime] = None
 
 
-class Whole(Model):
+class Whole(Referring):
     """Everything about a memory, or `success: false`."""
 
     success: bool
@@ -148,6 +150,9 @@ class Whole(Model):
     superseded_at: Maybe[datetime] = None
     superseded_by: Maybe[str] = None
     history: Maybe[list[Version]] = None
+
+    def memory_ids(self) -> Iterable[str]:
+        return [self.id, *(version.id for version in self.history or ())]
 
 
 GET = Tool(
@@ -179,11 +184,14 @@ class ListMemories(Request):
     )
 
 
-class Page(Model):
+class Page(Referring):
     items: list[Summary]
     total: int
     page: int
     page_size: int
+
+    def memory_ids(self) -> Iterable[str]:
+        return (item.id for item in self.items)
 
 
 LIST = Tool(

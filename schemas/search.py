@@ -1,5 +1,6 @@
 """The three ways to search."""
 
+from collections.abc import Iterable
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -11,13 +12,13 @@ from brain.schemas.fields import (
     FilePath,
     LastMoment,
     Maybe,
-    Model,
     Moment,
     Request,
     Tags,
     text_of,
 )
 from brain.schemas.memory import MemoryType, Summary
+from brain.schemas.references import Referring
 from brain.schemas.tool import Queue, Tool
 
 SearchText = Annotated[str, text_of(MAX_QUERY_CHARS, blank=True)]
@@ -65,7 +66,7 @@ class Hit(Summary):
     explain: Maybe[dict[str, float]] = None
 
 
-class Hits(Model):
+class Hits(Referring):
     results: list[Hit]
     total: int
     query: str
@@ -74,6 +75,9 @@ class Hits(Model):
     empty: Maybe[bool] = None
     hint: Maybe[str] = None
     next_action: Maybe[str] = None
+
+    def memory_ids(self) -> Iterable[str]:
+        return (hit.id for hit in self.results)
 
 
 SEARCH = Tool(

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from brain.schemas.continuity import Done
-from brain.schemas.fields import FilePath, Maybe, Model, Name, Request, text_of
+from brain.schemas.fields import FilePath, Maybe, Name, Request, text_of
+from brain.schemas.references import Referring
 from brain.schemas.tool import Nothing, Tool
 
 
@@ -46,7 +47,7 @@ class Event(Request):
     config_changes: list[str] = Field(default_factory=list)
 
 
-class Reaction(Model):
+class Reaction(Referring):
     context: Maybe[str] = None
     deny: Maybe[str] = None
     review_due: Maybe[bool] = None

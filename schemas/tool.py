@@ -7,8 +7,10 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
+from brain.schemas.anchors import Anchor
 from brain.schemas.errors import Forbidden, Invalid
 from brain.schemas.fields import FilePath, Json, Maybe, Model, Name, Request, explain
+from brain.schemas.origins import Origin
 from brain.schemas.paths import MOST_SUBMODULES
 from brain.schemas.worktrees import Worktree
 
@@ -127,6 +129,12 @@ class Caller(Model):
     """Whether an edit's files are in another project, so that no lease here covers them."""
     submodules: dict[Name, FilePath] = Field(default_factory=dict, max_length=MOST_SUBMODULES)
     """The projects of submodules whose memories it reads too, each with its folder."""
+    judges: bool = False
+    """Whether its side takes a reply's `references`. One from an earlier release does not."""
+    anchors: list[Anchor] = Field(default_factory=list, max_length=2000)
+    """For the files of a memory that this call saves."""
+    origin: Origin | None = None
+    """For a memory that this call saves."""
     subagent: Name | None = None
     """The host's id for the subagent in which a hook fires. It acts for its parent agent."""
 

@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
+from brain.schemas.anchors import Anchor
 from brain.schemas.fields import (
     MAX_CONTENT_CHARS,
     NUMERIC,
     FilePath,
+    Maybe,
     Model,
     Moment,
     Name,
@@ -17,10 +19,11 @@ from brain.schemas.fields import (
 )
 from brain.schemas.judgement import Maturity
 from brain.schemas.memory import LONG_WRITE_S, MemoryType, Scope
+from brain.schemas.origins import Origin
 from brain.schemas.records import Entry, SessionRecord, TaskRecord
 from brain.schemas.tool import Effect, Nothing, Queue, Tool
 
-EXPORT_VERSION = 2
+EXPORT_VERSION = 3
 MAX_BATCH = 250
 Clamped = Annotated[float, NUMERIC, AfterValidator(lambda value: min(1.0, max(0.0, value)))]
 Count = Annotated[int, Field(ge=0, lt=2**30)]
@@ -65,6 +68,10 @@ class MemoryLine(_Strict):
     supersedes: Name | None = None
     uses: Count = 0
     standing: CapsuleStanding | None = None
+    # Left out when empty, so that a gateway from before them takes the record.
+    anchors: list[Anchor] = Field(default_factory=list, exclude_if=lambda given: not given)
+    origin: Maybe[Origin] = None
+    pinned: bool = Field(default=False, exclude_if=lambda given: not given)
 
 
 class SessionLine(SessionRecord, _Strict):

@@ -50,6 +50,7 @@ class MemoryWriter:
 
     async def save_once(self, database: Database, call: Call, draft: Draft) -> Saved:
         """In a transaction of its own, and with one effect however often the call is delivered."""
+        draft = self._grounded(draft)
         if draft.is_plain:
             if saved := await self._add_at_once(database, call, draft):
                 return saved
@@ -61,6 +62,9 @@ class MemoryWriter:
         return await calls.once(
             database, call.id, Saved, lambda db: self.save(db, draft), LONG_WRITE_S
         )
+
+    def _grounded(self, draft: Draft) -> Draft:
+        return draft.made_by(self._caller) if self._caller and draft.mode is Mode.SAVE else draft
 
     async def _add_at_once(self, database: Database, call: Call, draft: Draft) -> Saved | None:
         """The statement adds a plain draft in just the cases where `decide` would."""
@@ -76,6 +80,7 @@ class MemoryWriter:
 
     async def save(self, db: Connection, draft: Draft) -> Saved:
         """In the transaction that `db` is in."""
+        draft = self._grounded(draft)
         scopes = {draft.memory.project}
         if draft.supersedes:
             old = await memories.by_id(db, self._project, draft.supersedes)

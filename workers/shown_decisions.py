@@ -62,7 +62,7 @@ def _may_be_decisions(reply: Model) -> Sequence[str]:
         case Whole(topic=str()):
             return [reply.id]
         case Injection():
-            return reply.meta.memory_ids
+            return reply.shown
         case Snapshot():
             return [decision.id for decision in reply.recent_decisions]
         case Plan():

@@ -11,9 +11,9 @@ def inside(caller: Caller, project: str) -> Caller:
     """The caller as it would be in a clone of one of its submodules."""
     folder = caller.submodules[project]
     seen = {in_submodule(name, folder): found for name, found in caller.seen.items()}
-    return caller.model_copy(
-        update={"project": project, "label": None, "seen": seen, "submodules": {}}
-    )
+    anchors = [a.model_copy(update={"path": in_submodule(a.path, folder)}) for a in caller.anchors]
+    moved = {"project": project, "seen": seen, "anchors": anchors}
+    return caller.model_copy(update=moved | {"label": None, "submodules": {}, "origin": None})
 
 
 async def about(database: Database, call: Call, memory_id: str | None) -> Call:

@@ -67,6 +67,8 @@ class Events:
         if own and event.kind in ("prompt", "edit"):
             await note_shown_under_own_name(call)
         reaction = await _REACTIONS[event.kind](call)
+        if shown := {i: one for i, one in call.references.items() if i in (reaction.context or "")}:
+            reaction.references = shown
         await credit_parent(call, reaction)
         if event.kind == "end":
             await presence.unlist(self.bus.redis, caller)

@@ -1,11 +1,12 @@
 """What every event's `react` is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from brain.bus.client import Bus
 from brain.bus.conversations import Conversation
 from brain.bus.leases import Leases
 from brain.gateway.leases import LockTools
+from brain.schemas.references import Reference, Referring
 from brain.schemas.team import Event
 from brain.schemas.tool import Caller
 
@@ -37,10 +38,15 @@ class HookCall:
     """The hook's session, and those of this agent's `brain mcp` if it was recognised."""
     live_sessions: set[str]
     """Those of every connected agent."""
+    references: dict[str, Reference] = field(default_factory=dict)
+    """Of the memories that it has fetched, for the hook's side to judge."""
 
     @property
     def leases(self) -> Leases:
         return self.locks.of(self.caller)
+
+    def refer(self, reply: Referring) -> None:
+        self.references.update(reply.references or {})
 
     def in_language(self, english: str, chinese: str) -> str:
         return chinese if self.caller.language == "zh" else english

@@ -42,9 +42,11 @@ async def news(call: HookCall, paths: list[str]) -> list[str]:
 
 async def _memories(call: HookCall, paths: list[str], marks: Collection[str]) -> list[Summary]:
     async def ask(asked: AboutPaths) -> FileNotes:
-        return await call.bus.ask(
+        reply = await call.bus.ask(
             FILE_NOTES, asked, call.caller, timeout_s=_WAIT_S, needs_worker=True
         )
+        call.refer(reply)
+        return reply
 
     found = await ask(AboutPaths(paths=paths))
     notes, passed_over = found.notes, found.more

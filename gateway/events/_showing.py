@@ -3,22 +3,26 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from brain.core import quoting
+from brain.core import memory_lines, quoting
+from brain.core.validity import Change, Validity
 from brain.gateway.events._hook_call import KNOWN_AS, SHOWN, HookCall
 from brain.schemas.continuity import INJECT, Inject
 from brain.schemas.errors import BrainError
 from brain.schemas.memory import Summary
 from brain.schemas.messages import NOTE_SHOWN, Shown
 from brain.schemas.search import SEARCH, Hit, Search
+from brain.schemas.tool import Caller
 
 MOST_SHOWN = 3
 _WAIT_S = 1.2
 """A hook gives up after 1.5 s."""
 _NOTE_S = 0.15
+_TEXT_CHARS = 400
 
 
 async def injection(call: HookCall, task: str | None = None) -> str:
     reply = await call.bus.ask(INJECT, Inject(task=task), call.caller, timeout_s=_WAIT_S)
+    call.refer(reply)
     await mark_shown(call, reply.meta.memory_ids)
     return reply.injection
 
@@ -26,6 +30,7 @@ async def injection(call: HookCall, task: str | None = None) -> str:
 async def search(call: HookCall, asked: Search) -> list[Hit]:
     """Without the weak hits: nobody asked for this search."""
     found = await call.bus.ask(SEARCH, asked, call.caller, timeout_s=_WAIT_S)
+    call.refer(found)
     return [hit for hit in found.results if not hit.weak]
 
 
@@ -52,16 +57,19 @@ async def _note_shown(call: HookCall, memory_ids: Sequence[str]) -> None:
 
 def listed(call: HookCall, heading: str, memories: Sequence[Summary]) -> list[str]:
     """A line for each memory under the heading, or no lines at all."""
-    return [heading, *(_line(m, call.caller.seen) for m in memories)] if memories else []
+    return [heading, *(_line(m, call.caller) for m in memories)] if memories else []
 
 
 def as_context(call: HookCall, lines: list[str]) -> str | None:
     return quoting.wrap(lines, call.caller.language) if lines else None
 
 
-def _line(memory: Summary, hashes_now: dict[str, str]) -> str:
-    facts = [memory.type, quoting.name(memory.id)]
-    if any(hashes_now.get(path, then) != then for path, then in (memory.file_hashes or {}).items()):
-        facts.append("stale")
-    quoted = quoting.attributed(memory.content, memory.author, memory.created_at, *facts, limit=400)
-    return f"- {quoted}"
+def _line(memory: Summary, caller: Caller) -> str:
+    shown = (memory.content, memory.author, memory.created_at, memory.area or memory.type)
+    line = memory_lines.line(*shown, memory.id, _TEXT_CHARS)
+    if caller.judges:
+        return line
+    # A hook of an earlier release sends the hashes of the files that it edits, and no more.
+    then = (memory.file_hashes or {}).items()
+    changes = [Change("changed", path) for path, old in then if caller.seen.get(path, old) != old]
+    return memory_lines.marked(line, {memory.id: Validity(changes)}, drops_abandoned=False)

@@ -100,6 +100,7 @@ class McpRoute:
             "project": given("project") or default_project(grant, self._settings.project),
             "agent": agent,
             "session": f"http-{given('session') or agent}"[:200],
+            "judges": True,
             "language": given("language") or self._settings.language,
         }
         if terminal := codex_session(meta):

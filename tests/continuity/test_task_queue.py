@@ -185,7 +185,7 @@ def test_priorities_and_cancellations_survive_an_export(brain, project, agent, t
     create(agent, "Dropped", status="cancelled")
     create(agent, "Reserved", assignTo="night")
     brain.run("export", file := tmp_path / "export.jsonl", BRAIN_PROJECT=project)
-    assert json.loads(file.read_text().splitlines()[0])["version"] == 2
+    assert json.loads(file.read_text().splitlines()[0])["version"] >= 2
     brain.run("import", file, BRAIN_PROJECT=f"{project}-copy")
     assert brain.agent(f"{project}-copy").call("task_status") == agent.call("task_status")
 

@@ -125,8 +125,8 @@ def test_files_of_format_1_open(brain, agent, cli):
 
 def test_a_newer_or_truncated_export_is_named_as_such(cli, tmp_path):
     whole, path = (FIXTURES / "export.jsonl").read_text(), tmp_path / "export.jsonl"
-    path.write_text(whole.replace('"version":1', '"version":3'))
-    assert "brain-export version 3" in cli.take(path, status=1)["error"]
+    path.write_text(whole.replace('"version":1', '"version":99'))
+    assert "brain-export version 99" in cli.take(path, status=1)["error"]
     path.write_text("")
     assert "empty" in cli.take(path, status=1)["error"]
     path.write_text(whole[:-60])

@@ -49,6 +49,7 @@ class Briefing:
         text, left_out = injection.compose(standing, budget, call.caller.language, call.at)
         shown: list[Memory] = [*standing.about_user, *standing.decisions, *standing.latest]
         shown += (memory for memory, _ in standing.relevant)
+        ids = [memory.id for memory in shown if memory.id in text]
         meta = InjectionMeta(
             timestamp=call.at,
             estimated_tokens=estimate_tokens(text),
@@ -60,9 +61,9 @@ class Briefing:
                 "memories": bool(shown),
             },
             left_out=left_out,
-            memory_ids=[memory.id for memory in shown if memory.id in text][:25],
+            memory_ids=ids[:25],
         )
-        return Injection(injection=text, meta=meta)
+        return Injection(injection=text, meta=meta, shown=ids)
 
     async def _read_team(self, call: Call, standing: Standing) -> set[str]:
         """Returns the sessions that are live."""

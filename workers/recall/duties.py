@@ -25,6 +25,7 @@ from brain.workers.recall.retrospective import Retrospective
 from brain.workers.recall.searches import Searches
 from brain.workers.recall.uses import Uses
 from brain.workers.recall.work import Work
+from brain.workers.references import References
 from brain.workers.shown_decisions import ShownDecisions
 
 
@@ -53,5 +54,6 @@ def build(services: Services) -> Duties:
         route(health.PROBE_STORE, reads.probe_store),
     ]
     shown = ShownDecisions(services)
+    routes = [*map(References(services.database).adding, routes)]
     routes = [*map(shown.noting, routes), route(messages.NOTE_SHOWN, shown.note)]
     return Duties(routes, background=lambda _: uses.keep_saving())

@@ -6,6 +6,7 @@ from brain.schemas.tool import Call, Nothing
 from brain.workers.duties import Duties, Services
 from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
+from brain.workers.references import References
 from brain.workers.session.deliveries import Deliveries
 from brain.workers.session.file_hashes import FileHashes
 from brain.workers.session.imports import Imports
@@ -44,6 +45,7 @@ def build(services: Services) -> Duties:
         route(transfer.IMPORT_RECORDS, Imports(services).take),
         route(health.PING, _pong),
     ]
+    routes = [*map(References(services.database).adding, routes)]
     large, deliveries = LargeCalls(services.bus.redis), Deliveries(services)
     # These need no turn at their project, so a large write does not hold them up.
     mail = [

@@ -20,6 +20,7 @@ _LABELLED_TEXTS = (
     *("progress", "details", "notes"),
 )
 _NOT_FACTS = {"record", "id", "scope", "fileHashes", "ownerSession", "takenFrom", "timeoutMs"}
+_NOT_FACTS |= {"anchors", "origin"}
 _NOT_FACTS |= {*_TEXTS, *_LABELLED_TEXTS}
 
 

@@ -9,7 +9,7 @@ from brain.schemas.tool import ATTENDED, Call, Caller
 from brain.schemas.transfer import MemoryLine, Outcome
 
 _SNAPSHOT_PARTS = ("user_info", "current_tasks", "pending_todos", "conclusions")
-_NOT_COPIED = {"record", "id", "scope", "author", "created_at", "supersedes"}
+_NOT_COPIED = {"record", "id", "scope", "author", "created_at", "supersedes", "anchors", "origin"}
 _SET_BY_ADOPTION = {"owner", "owner_session", "updated_at"}
 
 
@@ -20,6 +20,8 @@ def as_memory(line: MemoryLine, call: Call) -> Memory:
         project=GLOBAL if line.scope == "global" else call.caller.project,
         author=line.author or call.caller.agent,
         created_at=created_at,
+        anchors=[anchor.to_json() for anchor in line.anchors],
+        origin=line.origin.to_json() if line.origin else None,
         **line.model_dump(exclude=_NOT_COPIED, by_alias=False),
     )
     if memory.superseded_by and memory.live:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from brain.core import budget
+from brain.core import budget, memory_lines
 from brain.core.budget import Chosen, Section
 from brain.core.memory import Memory, decision_text
 from brain.core.quoting import attributed, name, quote, wrap
@@ -70,8 +70,7 @@ def memory_line(memory: Memory, text: str | None = None, limit: int = _TEXT_CHAR
     text = text or memory.content
     if topic := memory.unsaid_topic:
         text = decision_text(topic, text)
-    shown = (text, memory.author, memory.created_at, kind, name(memory.id))
-    return f"- {attributed(*shown, limit=limit)}"
+    return memory_lines.line(text, memory.author, memory.created_at, kind, memory.id, limit)
 
 
 def compose(

@@ -13,6 +13,7 @@ from brain.schemas.memory import MemoryType
 GLOBAL = ""
 """The project of memories that all projects share."""
 REPEAT_BONUS = 0.05
+ABOUT_USER = ("persona", "preference", "habit")
 UNHASHED = ""
 """In place of the hash of a file that the author of a correction could not see."""
 
@@ -44,6 +45,11 @@ class Memory:
     uses: int = 0
     standing: dict[str, Any] | None = None
     """Set on a capsule."""
+    anchors: list[dict[str, Any]] = field(default_factory=list)
+    """Each an `Anchor`'s JSON."""
+    origin: dict[str, Any] | None = None
+    """An `Origin`'s JSON."""
+    pinned: bool = False
 
     @cached_property
     def hash(self) -> bytes:
@@ -60,6 +66,12 @@ class Memory:
     @property
     def live(self) -> bool:
         return self.superseded_at is None
+
+    @property
+    def branch_origin(self) -> dict[str, Any] | None:
+        """Its origin, unless it belongs to no branch."""
+        everywhere = self.pinned or self.area in ABOUT_USER or self.project == GLOBAL
+        return None if everywhere else self.origin
 
     @property
     def unsaid_topic(self) -> str | None:
@@ -100,6 +112,12 @@ class Memory:
             tags=list(dict.fromkeys(self.tags + repeat.tags)),
             files=list(dict.fromkeys(self.files + repeat.files)),
             file_hashes=self.file_hashes | repeat.file_hashes,
+            anchors=[
+                *(a for a in self.anchors if a["path"] not in repeat.file_hashes),
+                *repeat.anchors,
+            ],
+            origin=repeat.origin if self.origin else None,  # Once said of main, it stays so.
+            pinned=self.pinned or repeat.pinned,
         )
 
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from brain.core.passages import excerpt
 from brain.core.pieces import Joined
 
 OPEN, CLOSE = "<brain-context>", "</brain-context>"
@@ -29,7 +28,11 @@ _UNSAFE = re.compile(
 
 def quote(text: str, limit: int | None = None) -> str:
     """A JSON string on one line."""
-    shown = json.dumps(excerpt(text, limit) if limit else text, ensure_ascii=False)
+    if limit and len(text) > limit:
+        from brain.core.passages import excerpt  # Hooks cannot afford its import.
+
+        text = excerpt(text, limit)
+    shown = json.dumps(text, ensure_ascii=False)
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", shown)
 
 

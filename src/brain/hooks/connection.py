@@ -43,6 +43,7 @@ class Connection:
             "branch": workspace.branch,
             "submodules": {} if self.settings.get("project") else workspace.submodule_projects,
             "seen": seen,
+            "judges": True,
             **(facts or {}),
         }
         body = json.dumps({"tool": "hook", "arguments": event, "caller": caller}).encode()
@@ -52,7 +53,11 @@ class Connection:
         )
         if "code" in reply:
             raise BrainError.from_json(reply)
-        return reply
+        if "references" not in reply:
+            return reply
+        from brain.workspace import judging
+
+        return judging.apply(reply, workspace)
 
     def _post(self, url: str, body: bytes) -> bytes:
         from http.client import HTTPConnection, HTTPSConnection

@@ -78,6 +78,7 @@ def _values(m: Memory, tokenised: Tokenised) -> tuple[object, ...]:
         *(m.topic, m.topic_key, m.tags, m.files, m.file_hashes, m.file, m.priority),
         *(m.author, m.source, m.session, m.ends_with, m.created_at),
         *(m.superseded_at, m.superseded_by, m.uses, m.standing),
+        *(m.anchors, m.origin, m.pinned),
     )
 
 
@@ -116,6 +117,7 @@ async def update(
         _sql("update"),
         *(m.id, m.area, m.ends_with, m.topic, m.topic_key),
         *(m.tags, m.files, m.file_hashes, m.file, m.priority, m.standing),
+        *(m.anchors, m.origin, m.pinned),
     )
     if before.labels != m.labels:
         await indexing.refresh(db, m, tokeniser)

@@ -33,6 +33,8 @@ def as_seen_from_above(memory: Memory, submodules: Submodules) -> Memory:
         files=[in_superproject(name, folder) for name in memory.files],
         file=memory.file and in_superproject(memory.file, folder),
         file_hashes={in_superproject(n, folder): h for n, h in memory.file_hashes.items()},
+        anchors=[a | {"path": in_superproject(a["path"], folder)} for a in memory.anchors],
+        origin=None,  # The caller's side knows only the superproject's branches.
     )
 
 

@@ -49,7 +49,8 @@ scope_id + 0 = {{memories.scope}} AND seq > coalesce($2::text::bigint, 0) ORDER 
 WITH page AS (
     SELECT seq AS cursor, octet_length(content) AS size, id, type, area, content, topic, tags,
            files, file_hashes, file, priority, author, source, session, created_at, superseded_at,
-           superseded_by, uses, standing, CASE $1 WHEN '' THEN 'global' ELSE 'project' END AS scope
+           superseded_by, uses, standing, anchors, origin, pinned,
+           CASE $1 WHEN '' THEN 'global' ELSE 'project' END AS scope
     FROM memories WHERE area || '' <> 'session' AND {{after_seq}})
 {{within_size}}
 

@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from brain.core import likeness
 from brain.core.memory import UNHASHED, Memory
+from brain.schemas.tool import Caller
 
 INHERITED = {
     "scope": "project",
@@ -44,6 +45,14 @@ class Draft:
         """Whether only a memory with the same text could keep it from being added as it is."""
         return self.mode is Mode.SAVE and not (self.supersedes or self.memory.topic)
 
+    def made_by(self, caller: Caller) -> "Draft":
+        """With what only the caller's side knows: its branch, and the code that the text names."""
+        # A correction's anchors are also for the files that it inherits.
+        kept = (a for a in caller.anchors if self.supersedes or a.path in self.memory.files)
+        origin = caller.origin.to_json() if caller.origin else None
+        anchors = [anchor.to_json() for anchor in kept]
+        return replace(self, memory=replace(self.memory, anchors=anchors, origin=origin))
+
     def correcting(self, old: Memory) -> Memory:
         """Its memory with whatever it does not restate, and with none of the old hashes."""
         unstated = [name for argument, name in INHERITED.items() if argument not in self.stated]
@@ -56,7 +65,10 @@ class Draft:
             )
         hashes = {**self.seen, **memory.file_hashes}
         return replace(
-            memory, file_hashes={path: hashes.get(path, UNHASHED) for path in memory.files}
+            memory,
+            file_hashes={path: hashes.get(path, UNHASHED) for path in memory.files},
+            anchors=[anchor for anchor in memory.anchors if anchor["path"] in memory.files],
+            pinned=old.pinned,
         )
 
 

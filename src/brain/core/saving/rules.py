@@ -28,7 +28,13 @@ def _completed(twin: Memory, line: Memory) -> Memory:
     """`twin` with what an imported line adds to it. Nothing that it has is changed."""
     has_own_area = twin.area not in ("session", "knowledge")
     merged = twin.repeated_by(replace(line, area="knowledge") if has_own_area else line)
-    return replace(merged, priority=twin.priority, file_hashes=line.file_hashes | twin.file_hashes)
+    return replace(
+        merged,
+        priority=twin.priority,
+        file_hashes=line.file_hashes | twin.file_hashes,
+        anchors=[*twin.anchors, *(a for a in line.anchors if a["path"] not in twin.file_hashes)],
+        origin=twin.origin,
+    )
 
 
 def _mergeable(memory: Memory, stored: Stored) -> list[Memory]:
@@ -58,7 +64,8 @@ def _correct(draft: Draft, old_id: str, stored: Stored) -> Verdict:
     if old is None or not old.live:
         return _correct_too_late(draft, old_id, old, twins)
     if old in twins and _describes_alike(memory, old):
-        return Repeat(replace(old, file_hashes=memory.file_hashes))  # It is confirmed.
+        # It is confirmed.
+        return Repeat(replace(old, file_hashes=memory.file_hashes, anchors=memory.anchors))
     twin = next((t for t in twins if t.live and t.id != old.id), None)
     return _put_in_force(memory, stored, twin and _corrected_into(twin, memory, draft), old)
 
