@@ -1,6 +1,6 @@
 """Ties a memory to the code that it names, and later finds what has become of that code."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from brain.core.validity import Change
@@ -24,3 +24,9 @@ class Anchors:
             ):
                 changed -= look_at({n: str(top / n) for n, _ in changed}, contents=True).items()
         return [Change("changed" if n in seen else "gone", n) for n, _ in sorted(changed)]
+
+
+def anchors_for(workspace: Workspace, text: str, names: Iterable[str]) -> list[dict[str, Any]]:
+    """The anchors, as JSON, of a memory with this text and these files, as they are now."""
+    seen = workspace.look(names, contents=True)
+    return [{"path": name, "fingerprint": found} for name, found in seen.items()]
