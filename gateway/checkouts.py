@@ -16,6 +16,7 @@ from brain.schemas.errors import Invalid
 from brain.schemas.fields import Json, Request
 from brain.schemas.leases import LOCK_ACQUIRE
 from brain.schemas.tool import ATTENDED, Caller
+from brain.workspace.anchoring import former_names
 from brain.workspace.files import Place, Workspace, look_at, repositories_in
 
 _OF_LEASES = ("file_path", "also_paths")
@@ -46,6 +47,8 @@ async def send_from(
     paths = {name: place.path for name, place in zip(names, places, strict=True)}
     facts: Json = {"seen": look_at(paths, contents=tool.durable), "branch": holder.branch}
     facts["judges"] = True
+    if tool is LOCK_ACQUIRE or (names and not (leasing or tool.durable)):
+        facts["former_names"] = former_names(holder if leasing else workspace, names)
     if tool is LOCK_ACQUIRE:
         _check_no_repository_inside(places)
     if not project_is_set:

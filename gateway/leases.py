@@ -86,7 +86,7 @@ class LockTools:
             token=outcome.lease.token,
         )
         try:
-            if outcome.has_memories or caller.submodules:
+            if outcome.has_memories or caller.submodules or caller.former_names:
                 found = await self._file_notes(caller, paths)
                 notes, reply.references = [*notes, *found.notes], found.references
         except BrainError as error:

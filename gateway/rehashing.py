@@ -1,16 +1,18 @@
-"""The caller's part in hashing a correction's files anew."""
+"""The caller's part in saving a memory: the anchors and hashes of its files, inherited or not."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from brain.gateway.staleness import unhashed_in
+from brain.schemas.anchors import Anchor
 from brain.schemas.catalogue import AnyTool
 from brain.schemas.errors import BrainError, Invalid, Misconfigured
 from brain.schemas.fields import Json, Request
 from brain.schemas.memory import FILES_OF, FILL_HASHES, ByIds, Remember
 from brain.schemas.tool import Caller
-from brain.schemas.transfer import ImportRecords, MemoryLine
+from brain.schemas.transfer import ImportRecords, MemoryLine, NotePiece
+from brain.workspace.anchoring import anchors_for
 from brain.workspace.files import Workspace
 
 Send = Callable[[AnyTool, Request, Caller], Awaitable[Json]]
@@ -21,12 +23,25 @@ async def send_with_hashes(
     send: Send, workspace: Workspace, tool: AnyTool, request: Request, caller: Caller
 ) -> Json:
     """Makes a call, with hashes for the files that it inherits and for those its result lacks."""
-    if corrected := _corrected_without_files(request):
+    files = request.files if isinstance(request, Remember) else []
+    if corrections := _corrections_without_files(request):
+        corrected = [one.supersedes or "" for one in corrections]
         # An older gateway or worker has no such tool, and inherits no files.
         with suppress(Invalid, Misconfigured):
-            inherited = (await send(FILES_OF, ByIds(ids=corrected), caller))["files"]
-            caller = _having_seen(caller, workspace.look(inherited, contents=True))
-    result = await send(tool, request, caller)
+            files = (await send(FILES_OF, ByIds(ids=corrected), caller))["files"]
+            caller = _having_seen(caller, workspace.look(files, contents=True))
+    if files and isinstance(request, Remember):
+        anchors = await _anchors(workspace, request.content, files)
+        caller = caller.model_copy(update={"anchors": anchors})
+    for line in corrections if files else ():
+        if isinstance(line, MemoryLine) and not line.anchors:
+            line.anchors = await _anchors(workspace, line.content, files)
+    try:
+        result = await send(tool, request, caller)
+    except Invalid as error:
+        if not (isinstance(request, ImportRecords) and "anchors" in str(error)):
+            raise
+        result = await send(tool, _for_an_earlier_release(request), caller)
     if not (waiting := unhashed_in(result)):
         return result
     if seen := workspace.look({p for paths in waiting.values() for p in paths}, contents=True):
@@ -40,10 +55,26 @@ def _having_seen(caller: Caller, hashes: dict[str, str]) -> Caller:
     return caller.model_copy(update={"seen": caller.seen | hashes})
 
 
-def _corrected_without_files(request: Request) -> list[str]:
+async def _anchors(workspace: Workspace, text: str, files: list[str]) -> list[Anchor]:
+    """Parsing a large file would hold up the agent's other calls."""
+    return [Anchor(**one) for one in await asyncio.to_thread(anchors_for, workspace, text, files)]
+
+
+def _for_an_earlier_release(request: ImportRecords) -> ImportRecords:
+    """It refuses anchors. Those of an export are not made here, and are not dropped."""
+    for record in request.records:
+        if isinstance(record, NotePiece):
+            for part in record.parts:
+                part.anchors = []
+        elif isinstance(record, MemoryLine) and not record.id:
+            record.anchors = []
+    return request
+
+
+def _corrections_without_files(request: Request) -> list[Remember | MemoryLine]:
     given = request.records if isinstance(request, ImportRecords) else [request]
     return [
-        one.supersedes
+        one
         for one in given
         if isinstance(one, Remember | MemoryLine)
         and one.supersedes

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from brain.schemas.fields import Json
 from brain.workspace import judging
+from brain.workspace.anchoring import Anchors
 from brain.workspace.files import Workspace
 
 _LISTS = ("results", "items", "notes", "history")
@@ -22,7 +23,21 @@ def mark_stale(result: Json, workspace: Workspace | None) -> Json:
         memory.pop("unhashed", None)
     if "references" not in result:  # It comes from an earlier release, which knows only hashes.
         result["references"] = {key: {"fileHashes": one} for key, one in hashes.items() if one}
+    if workspace:
+        _show_moves(result, workspace)
     return judging.apply(result, workspace)
+
+
+def _show_moves(result: Json, workspace: Workspace) -> None:
+    """A memory keeps the names with which it was saved, for checkouts that still have them."""
+    anchors = Anchors(workspace)
+    for memory in _memories_in(result):
+        if reference := (result["references"] or {}).get(memory.get("id")):
+            now = anchors.moves(reference)
+            if now and memory.get("files"):
+                memory["files"] = [now.get(name, name) for name in memory["files"]]
+            if memory.get("file") in now:
+                memory["file"] = now[memory["file"]]
 
 
 def unhashed_in(result: Json) -> dict[str, list[str]]:

@@ -9,4 +9,6 @@ class Anchor(Model):
     path: FilePath
     symbol: Maybe[Name] = None
     fingerprint: Name
+    hash: Maybe[Name] = None
+    """Of the whole file. While that is the same, nothing needs to be parsed."""
     commit: Maybe[Name] = None

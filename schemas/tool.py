@@ -133,6 +133,8 @@ class Caller(Model):
     """Whether its side takes a reply's `references`. One from an earlier release does not."""
     anchors: list[Anchor] = Field(default_factory=list, max_length=2000)
     """For the files of a memory that this call saves."""
+    former_names: list[FilePath] = Field(default_factory=list, max_length=200)
+    """What the files in this call were called before they moved."""
     origin: Origin | None = None
     """For a memory that this call saves."""
     subagent: Name | None = None

@@ -30,7 +30,7 @@ async def news(call: HookCall, paths: list[str]) -> list[str]:
     """Each thing is said once. Of hooks that run side by side, the first to mark it says it."""
     tied = await call.leases.notes_on(targets_of(call.caller, paths))
     marks, memories = await call.conversation.read(), []
-    if tied.has_memories or call.caller.submodules:
+    if tied.has_memories or call.caller.submodules or call.caller.former_names:
         with suppress(BrainError):  # They are still owed at the next edit.
             memories = await _memories(call, paths, marks)
     return [

@@ -39,7 +39,7 @@ def test_a_correction_keeps_the_rest_and_hashes_its_files_anew(brain, agent, pro
     line = {"content": f"{project} charges 21%.", "supersedes": new, "priority": 0.5}
     (root / "fix.jsonl").write_text(json.dumps(line))
     Commands(brain, project, root).take("fix.jsonl")
-    (root / "tax.py").write_text("RATE = 21  # as before")
+    (root / "tax.py").write_text("RATE = 21.5")
     imported = agent.call("get", id=agent.call("get", id=new)["supersededBy"])
     assert imported == imported | kept | {"priority": 0.5, "stale": True}
 

@@ -8,7 +8,7 @@ from brain.core.globs import Target
 from brain.core.memory import GLOBAL, Memory
 from brain.schemas.leases import AboutPaths, FileNotes
 from brain.schemas.memory import Summary
-from brain.schemas.paths import in_submodule, in_superproject
+from brain.schemas.paths import FILE, in_submodule, in_superproject
 from brain.schemas.tool import Call, Caller
 from brain.store import memories
 from brain.store.database import Connection
@@ -34,6 +34,7 @@ class Notes:
     ) -> list[Memory]:
         project = caller.project
         targets = [Target.of(path, caller.seen.get(path)) for path in paths]
+        targets += [Target.of(name, FILE) for name in caller.former_names]
         async with self._database.connection() as db:
             for scope in (project, GLOBAL):
                 if not await tied_paths.is_whole(self._redis, scope):

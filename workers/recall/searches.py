@@ -1,5 +1,7 @@
 """The three search tools."""
 
+from dataclasses import replace
+
 from brain.core import showing
 from brain.schemas.search import Hit, Hits, Recall, Search, SemanticRecall
 from brain.schemas.tool import Call
@@ -17,6 +19,7 @@ class Searches:
 
     async def search(self, call: Call, r: Search) -> Hits:
         only = Filter(r.type, tuple(r.tags), r.file, r.since, r.until, r.as_of)
+        only = replace(only, former_names=tuple(call.caller.former_names))
         now = r.as_of.astimezone(call.local_time.tzinfo) if r.as_of else call.local_time
         question = Question(call.caller.project, r.query, now, r.limit, only, rerank=r.rerank)
         answer = await self._finder.find(question.of(call.caller))

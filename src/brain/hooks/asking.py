@@ -129,6 +129,10 @@ def _ask_in(
         transcript = Path(event.transcript)
         arguments["contextShare"] = context_share(transcript, connection.settings, event.window)
     seen = workspace.look(paths, contents=event.kind == "edit")
+    if event.kind == "edit":
+        from brain.workspace.anchoring import former_names
+
+        event = event._replace(facts=event.facts | {"formerNames": former_names(workspace, paths)})
     leases = arguments["autoLease"]
     with told_of_git(connection, workspace, event.kind, paths if leasing else [], leases) as git:
         return connection.call(arguments, workspace, host, event.session, seen, event.facts | git)

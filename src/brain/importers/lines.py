@@ -15,6 +15,7 @@ from brain.schemas.fields import Content, Json, Model, Name
 from brain.schemas.memory import Remember
 from brain.schemas.records import Text
 from brain.schemas.transfer import Clamped, MemoryLine
+from brain.workspace.anchoring import anchors_for
 from brain.workspace.files import Workspace, look_at
 
 _GRAPH_SOURCE = "mcp-memory"
@@ -110,6 +111,7 @@ def _remembered(place: str, given: Any, path: Path, workspace: Workspace) -> Ite
     if "files" in line:
         paths = {workspace.name_in_memory(at): at.path for at in workspace.locate(request.files)}
         line["files"], line["file_hashes"] = list(paths), look_at(paths, contents=True)
+        line["anchors"] = anchors_for(workspace, request.content, paths)
     if request.topic:
         line["content"] = decision_text(request.topic, request.content)
     if request.topic and not request.supersedes:

@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 
 from brain.core.notes import digest, part_key
-from brain.core.passages import cover
 from brain.core.quoting import without_our_blocks
+from brain.core.sections import parts_of
 from brain.importers import adr
 from brain.importers.dates import date_in_name, written_date
 from brain.importers.files import modified_at, read_text
@@ -15,13 +15,13 @@ from brain.importers.found import checked
 from brain.importers.front_matter import front_matter
 from brain.importers.markdown import Section, sections
 from brain.importers.properties import Properties
+from brain.importers.sources import Source
 from brain.importers.statuses import on_one_line
 from brain.importers.titles import Title
 from brain.importers.walking import is_rule
 from brain.schemas.fields import Json
 from brain.schemas.transfer import MemoryLine
 
-_PART_CHARS = 20_000
 _CLAUDE_KINDS: dict[str, Json] = {
     "user": {"area": "persona"},
     "feedback": {"type": "lesson"},
@@ -36,7 +36,7 @@ _ONLY_RULES = re.compile(r"[-*_\s]{3,}")
 class Note:
     def __init__(self, path: Path, name: str) -> None:
         """`name` is what the brain calls the file."""
-        self._path, self._name = path, name
+        self._path, self._name, self._source = path, name, Source(path, name)
         keys, self._text = front_matter(without_our_blocks(read_text(path)))
         self._front = front = Properties(keys)
         self._kind = front.text("type")
@@ -123,12 +123,12 @@ class Note:
             heading = " > ".join(self._title.over(section.trail))
             facts = [f"Status: {record.status}"] * bool(record.status)
             facts += [f"Applies to: {scope}"] * bool(scope)
-            for start, stop in cover(section.body, _PART_CHARS):
-                body = section.body[start:stop]
+            for body in parts_of(section.body):
                 shown = [fact for fact in facts if not _says(body, fact)]
                 yield {
                     "id": self._key(section, body, heading, facts),
                     "content": "\n".join([heading, *shown, body]).strip(),
+                    "anchors": self._source.anchors(body, is_whole=self._is_claudes),
                     **{"createdAt": at, "supersededAt": None if record.in_force else at},
                 }
 

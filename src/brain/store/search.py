@@ -49,6 +49,8 @@ class Filter:
     until: datetime | None = None
     as_of: datetime | None = None
     area: str | None = None
+    former_names: Sequence[str] = ()
+    """Of `file`, before it moved."""
 
     def within(self, period: Period) -> "Filter":
         since, until = self.since or period.start, self.until or period.end
@@ -56,7 +58,8 @@ class Filter:
 
     def values(self, scopes: Iterable[Scope]) -> tuple[object, ...]:
         scopes, times = list(scopes), (self.since, self.until, self.as_of)
-        files = [scope.name_of(self.file) for scope in scopes] if self.file else None
+        names = [self.file, *self.former_names] if self.file else []
+        files = [[scope.name_of(name) for name in names] for scope in scopes] if names else None
         return ([scope.id for scope in scopes], self.type, self.tags, files, *times, self.area)
 
 

@@ -2,11 +2,12 @@
 -- which costs a few lookups instead of a join with every memory in the project.
 
 -- name: admitted
--- $4 has the file's name in each of the scopes.
+-- $4 has the file's names in each of the scopes.
 m.scope_id = ANY ($1::int[])
 AND ($2::text IS NULL OR m.type = $2)
 AND m.tags @> $3::text[]
-AND ($4::text[] IS NULL OR $4[array_position($1, m.scope_id)] = ANY (m.files || m.file))
+AND ($4::text[] IS NULL
+     OR $4[array_position($1, m.scope_id):array_position($1, m.scope_id)] && (m.files || m.file))
 AND m.created_at >= coalesce($5::timestamptz, '-infinity')
 AND m.created_at <= coalesce(least($6::timestamptz, $7::timestamptz), 'infinity')
 AND (m.superseded_at IS NULL OR m.superseded_at > $7)
