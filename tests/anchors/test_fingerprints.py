@@ -166,6 +166,7 @@ def tax_rate(n):
         ("tax_rate is capped by MAX_ITEMS.", {"tax_rate", "MAX_ITEMS"}),
         ("调用tax_rate之前先看Cart.add的返回值", {"tax_rate", "Cart.add"}),
         ("失败时retry会等待", {"retry"}),
+        ("`tax_rate` in shop: a fraction.", {"tax_rate"}),
         ("`add` is slow.", {"Cart.add", "Order.add"}),
         ("In Order, add() is slow.", {"Order.add"}),
         ("See src/shop.py::Cart::add.", {"Cart.add"}),

@@ -51,6 +51,7 @@ def named_in(text: str, lookup: Lookup, file_names: Collection[str] = ()) -> dic
 
 def _mentions(text: str, file_names: Collection[str]) -> Iterator[_Mention]:
     quoted = {at for span in _QUOTED.finditer(text) for at in range(*span.span())}
+    modules = {file.partition(".")[0] for file in file_names}
     seen: set[tuple[str, bool]] = set()
     for found in _NAME.finditer(text):
         name, start, end = found[0], found.start(), found.end()
@@ -63,11 +64,14 @@ def _mentions(text: str, file_names: Collection[str]) -> Iterator[_Mention]:
             or _AFTER_KIND.search(before)
             or _BEFORE_KIND.match(after)
         )
+        is_module = start not in quoted and name in modules and not after.startswith("(")
         if _STARTS_SENTENCE.search(before):
             likely = bool(_AS_SUBJECT.match(after))
         else:
             likely = name[:1].isupper()
         likely = likely or "-" in name or bool(_AS_CODE.match(after))
+        if is_module:  # "`load` in user_cache" is not about a function `user_cache`.
+            certain, likely = False, certain or likely
         if name and (certain or likely) and (name, certain) not in seen:
             seen.add((name, certain))
             yield _Mention(_SEPARATOR.split(name), certain)

@@ -111,7 +111,8 @@ def _remembered(place: str, given: Any, path: Path, workspace: Workspace) -> Ite
     if "files" in line:
         paths = {workspace.name_in_memory(at): at.path for at in workspace.locate(request.files)}
         line["files"], line["file_hashes"] = list(paths), look_at(paths, contents=True)
-        line["anchors"] = anchors_for(workspace, request.content, paths)
+        if anchors := anchors_for(workspace, request.content, paths):
+            line["anchors"] = anchors
     if request.topic:
         line["content"] = decision_text(request.topic, request.content)
     if request.topic and not request.supersedes:
