@@ -76,13 +76,13 @@ class CitedDecision(Citation):
 
 
 class Plan(Referring):
-    task: str
-    timestamp: datetime
+    """What to do comes first, then the evidence, then how it was scored."""
+
     action: Action
-    confidence: float
-    confidence_reason: str
-    signals: list[str]
+    next_steps: list[str] = Field(default_factory=list)
     warnings: list[str]
+    conflicts: list[Json] = Field(default_factory=list)
+    checkpoint_id: Maybe[str] = None
     lessons: list[Citation]
     capsules: list[CitedCapsule]
     decisions: list[CitedDecision] = Field(default_factory=list)
@@ -90,8 +90,11 @@ class Plan(Referring):
     """The memories tied to the request's `files`."""
     findings: Maybe[list[Summary]] = None
     """What completed tasks like this one found."""
-    conflicts: list[Json] = Field(default_factory=list)
-    checkpoint_id: Maybe[str] = None
+    confidence: float
+    confidence_reason: str
+    signals: list[str]
+    task: str
+    timestamp: datetime
     need_verification: bool
     verification_reason: str
     verification_loop: VerificationLoop | None

@@ -1,7 +1,9 @@
 import re
 
+from brain.core.estimate import estimate_tokens
 from brain.core.quoting import CLOSE, OPEN
 from tests.harness import eventually
+from tests.servers import sql
 
 
 def test_it_holds_what_is_in_force_and_relevant(agent):
@@ -82,3 +84,80 @@ def test_snapshots_of_two_agents_stand_side_by_side_and_session_memories_end(bra
     a.close()
     eventually(lambda: not b.call("get", id=passing)["success"])
     assert b.call("get", id=promoted)["success"]
+
+
+def sections(told):
+    parts = (part.partition("\n") for part in told.split("\n## ")[1:])
+    return {heading: body for heading, _, body in parts}
+
+
+def test_it_opens_with_what_is_pinned_and_the_agents_own_affairs(brain, project, agent):
+    for n in range(12):
+        text = f"Rule {n}: " + "never skip the audit " * 30
+        agent.remember(text, createdAt="2020-01-01", priority=0)
+    sql(
+        brain,
+        "UPDATE memories SET pinned = true WHERE content LIKE 'Rule %: never skip the audit%'",
+    )
+    for n in range(20):
+        agent.remember(f"Habit {n}: run the checks before each commit.", area="habit")
+    first = agent.call("task_update", title="Design the schema")["taskId"]
+    agent.call("task_update", title="Load the data", dependsOn=first, assignTo="first")
+    agent.call("task_update", title="Write the importer", claim=True)
+    agent.call("lock_acquire", filePath="importer.py")
+    reply = agent.call("inject", task="Choose a font", maxTokens=1400)
+    told = sections(reply["injection"])
+    assert list(told)[:2] == ["Pinned", "You"] and told["Pinned"].count(", pinned)") == 12
+    for own in ("name is first", "Write the importer", f"blocked by {first}", "on importer.py"):
+        assert own in told["You"]
+    assert estimate_tokens(reply["injection"]) <= reply["meta"]["estimatedTokens"] <= 1400
+
+
+def test_decisions_fill_the_budget_and_imported_parts_displace_no_lesson(
+    brain, project, agent, tmp_path
+):
+    agent.remember("Warm the cache before a deploy, or the first requests time out.", type="lesson")
+    for n in range(25):
+        agent.call("save_decision", topic=f"topic {n}", content=f"Option {n}.")
+    parts = (
+        f"## Cache {n}\n\nThe cache deploy guide, step {n}: warm the cache." for n in range(30)
+    )
+    (tmp_path / "guide.md").write_text("\n\n".join(parts))
+    brain.run("import", tmp_path / "guide.md", BRAIN_PROJECT=project)
+    agent.until_embedded()
+    told = agent.call("inject")["injection"]
+    assert told.count("Option") == 25 and "time out" in told and told.count("guide, step") <= 3
+    relevant = sections(agent.call("inject", task="Warm the cache for the deploy")["injection"])
+    assert "time out" in relevant["Relevant to the task"].splitlines()[0]
+
+
+def test_a_hand_over_drops_what_others_have_finished_and_what_ended_with_its_session(
+    brain, project
+):
+    leaving, dying, staying = brain.team(project, ["leaving", "dying", "staying"])
+    ids = [leaving.call("task_update", title=t)["taskId"] for t in ("Port the parser", "Fix CI")]
+    current = ["port the parser (half done)", f"Working on {ids[1]}", "Tune the lexer"]
+    todos = ["Port the parser", "Document the ported parser", f"Announce {ids[1]}"]
+    leaving.call("save_snapshot", currentTasks=current, pendingTodos=todos, checkpoint="By hand")
+    leaving.call("plan", task="Drop the orders table")
+    dying.call("plan", task="Drop the invoices table")
+    dying.close(kill=True)
+    leaving.close()
+    for task in ids:
+        staying.call("task_update", taskId=task, status="completed")
+    eventually(lambda: "orders" not in staying.call("inject")["injection"])
+    told = sections(staying.call("inject")["injection"])
+    assert "invoices" in told["Needs attention"] and "By hand" in told["Needs attention"]
+    assert told["Work in progress"].count("\n") == 0 and "lexer" in told["Work in progress"]
+    snapshot = staying.call("get_latest_snapshot")
+    assert snapshot["pendingTodos"] == todos[1:] and len(snapshot["checkpoints"]) == 3
+
+    sql(brain, "UPDATE entries SET at = at - interval '4 days' WHERE text ~ 'By hand|the invoices'")
+    assert "checkpoint" not in staying.call("inject")["injection"]
+
+
+def test_a_plan_leads_with_what_to_do(brain, project, agent):
+    brain.agent(project, "other").call("lock_acquire", filePath="orders.sql")
+    plan = agent.call("plan", task="Drop the orders table", files="orders.sql")
+    assert list(plan)[:2] == ["action", "nextSteps"]
+    assert "`conflicts`" in " ".join(plan["nextSteps"]) and "verify" in plan["nextSteps"][-1]

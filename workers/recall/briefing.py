@@ -1,29 +1,47 @@
 """Gathers the injection."""
 
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
 from brain.bus import heartbeats, presence
 from brain.bus.leases import Leases
 from brain.core import injection, quoting, recaps, snapshots
+from brain.core.addresses import has_stand_in_name
 from brain.core.estimate import estimate_tokens
 from brain.core.injection import Standing
 from brain.core.lease_text import describe
-from brain.core.memory import Memory
+from brain.core.memory import ABOUT_USER, Memory
 from brain.core.passages import excerpt
+from brain.core.tasks import blockers
 from brain.schemas.continuity import Inject, Injection, InjectionMeta
 from brain.schemas.records import SessionRecord
-from brain.schemas.tool import Call, Queue
-from brain.store import memories, sessions, tasks
+from brain.schemas.tool import Call, Caller, Queue
+from brain.store import briefing, memories, sessions, tasks
 from brain.store.database import Connection
+from brain.store.search import Filter
 from brain.workers.duties import Services
 from brain.workers.finder import Finder, Question
 
 _SNAPSHOTS_READ = 40
 SNAPSHOTS_SHOWN = 6
+_FINISHED_READ = 200
+_IMPORTED_SHOWN = 3
+
+
+async def without_finished(
+    db: Connection, project: str, found: list[SessionRecord]
+) -> list[SessionRecord]:
+    if not any(session.current_tasks or session.pending_todos for session in found):
+        return found
+    ended = await tasks.finished(db, project, _FINISHED_READ)
+    return [snapshots.without_finished(session, ended) for session in found]
 
 
 async def snapshots_in_force(db: Connection, project: str, live: set[str]) -> list[SessionRecord]:
     """The latest few, and the latest word on the user however old it is."""
     recent = await sessions.newest(db, project, _SNAPSHOTS_READ, bare=False)
-    found = snapshots.in_force(recent, live)
+    found = await without_finished(db, project, snapshots.in_force(recent, live))
     found = [s for at, s in enumerate(found) if at < SNAPSHOTS_SHOWN or s.id in live]
     if not any(session.user_info for session in found):
         about = await sessions.newest_about_user(db, project)
@@ -47,12 +65,11 @@ class Briefing:
         if request.task:
             await self._read_relevant(call, request.task, standing, min(50, max(3, budget // 250)))
         text, left_out = injection.compose(standing, budget, call.caller.language, call.at)
-        shown: list[Memory] = [*standing.about_user, *standing.decisions, *standing.latest]
-        shown += (memory for memory, _ in standing.relevant)
+        shown = standing.memories
         ids = [memory.id for memory in shown if memory.id in text]
         meta = InjectionMeta(
             timestamp=call.at,
-            estimated_tokens=estimate_tokens(text),
+            estimated_tokens=estimate_tokens(standing.with_every_mark(text)),
             budget_tokens=budget,
             sources={
                 "snapshot": bool(standing.snapshots),
@@ -75,45 +92,89 @@ class Briefing:
         held = await Leases(self._redis, call.caller.project).find()
         leases = [f"- {describe(lease)}" for lease in held if lease.session != call.caller.session]
         standing.team = [*standing.team[:1], *leases, *standing.team[1:]]
+        standing.own_leases = [lease.file for lease in held if lease.session == call.caller.session]
+        standing.name = None if has_stand_in_name(call.caller) else call.caller.holder_name()
         return {teammate.session for teammate in team}
 
     async def _read_relevant(self, call: Call, task: str, standing: Standing, limit: int) -> None:
-        answer = await self._finder.find(
-            Question(call.caller.project, task, call.local_time, limit).of(call.caller)
+        """Decisions and lessons are searched apart, or the parts of a long note would hide them."""
+        question = Question(call.caller.project, task, call.local_time, limit).of(call.caller)
+        kinds = (Filter(type="config"), Filter(type="lesson"), Filter())
+        answers = await asyncio.gather(
+            *(self._finder.find(replace(question, filter=kind)) for kind in kinds)
         )
-        standing.healthy = standing.healthy and not answer.shortfalls
-        always = {memory.id for memory in standing.about_user}
+        standing.healthy = standing.healthy and not answers[-1].shortfalls
+        always = {memory.id for memory in (*standing.pinned, *standing.about_user)}
+        matches = {m.memory.id: m for answer in answers for m in answer.matches if m.bears}
+        wanted = sorted(
+            (m for m in matches.values() if m.memory.id not in always),
+            key=lambda m: (_turn(m.memory), -m.evidence.score),
+        )[: 2 * limit]
         standing.relevant = [
-            (m.memory, excerpt(m.memory.content, 1000, m.evidence.span, answer.terms))
-            for m in answer.matches
-            if m.bears and m.memory.id not in always
+            (m.memory, excerpt(m.memory.content, 1000, m.evidence.span, answers[-1].terms))
+            for m in wanted
         ]
-        chosen = {memory.id for memory, _ in standing.relevant}
-        decisions = [decision for decision in standing.decisions if decision.id not in chosen]
-        standing.totals["decisions"] -= sum(bool(m.topic) for m, _ in standing.relevant)
-        standing.decisions = decisions
+        standing.totals["decisions"] -= sum(bool(m.memory.topic) for m in wanted)
+        standing.decisions = _besides([m.memory for m in wanted], standing.decisions)
+
+
+def _turn(memory: Memory) -> int:
+    """Decisions and lessons first, and the parts of imported notes last."""
+    return 0 if memory.topic or memory.type == "lesson" else 2 if memory.file else 1
+
+
+def _besides(shown: Sequence[Memory], others: Sequence[Memory]) -> list[Memory]:
+    ids = {memory.id for memory in shown}
+    return [memory for memory in others if memory.id not in ids]
 
 
 async def _read_store(
     db: Connection, call: Call, request: Inject, standing: Standing, live: set[str], most: int
 ) -> None:
-    project, submodules = call.caller.project, call.caller.submodules
+    caller, project, submodules = call.caller, call.caller.project, call.caller.submodules
     totals = await memories.counts(db, project, submodules) | await sessions.counts(db, project)
     by_status = await tasks.counts(db, project)
     standing.totals = totals | {"tasks": by_status["pending"] + by_status["in_progress"]}
-    standing.about_user = await memories.about_user(db, project, most, submodules)
+    standing.pinned = pinned = await briefing.pinned(db, caller, 10 * most)
+    standing.about_user = _besides(pinned, await memories.about_user(db, project, most, submodules))
+    standing.totals["user"] -= sum(memory.area in ABOUT_USER for memory in pinned)
     standing.snapshots = await snapshots_in_force(db, project, live)
-    standing.checkpoints = await sessions.open_entries(db, project, "checkpoint", most // 4 + 1)
+    standing.checkpoints, standing.totals["checkpoints"] = await briefing.checkpoints(
+        db, project, live, most // 4 + 1
+    )
     standing.buffer = await sessions.open_entries(db, project, "buffer", most // 8 + 1)
-    recaps.hide_requests(call.caller, [*standing.checkpoints, *standing.buffer])
+    recaps.hide_requests(caller, [*standing.checkpoints, *standing.buffer])
     if request.include_session_store:
-        standing.tasks = await tasks.open_ones(db, project, most // 2)
-        standing.active_at = await tasks.last_active(db, project)
-        standing.decisions = await memories.decisions(db, project, most // 8 + 1, submodules)
+        await _read_tasks(db, caller, standing, most // 2)
+        standing.decisions = _besides(
+            pinned, await memories.decisions(db, project, most, submodules)
+        )
+        standing.totals["decisions"] -= sum(bool(memory.topic) for memory in pinned)
     else:
         standing.totals["decisions"] = 0
     if not request.task:
-        standing.latest = await memories.latest(
-            db, project, most // 10 + 1, call.caller.session, submodules
+        await _read_latest(db, caller, standing, most // 10 + 1)
+        apart = sum(not (m.topic or m.area in ABOUT_USER) for m in pinned) + len(standing.lessons)
+        standing.totals["latest"] = (
+            totals["memories"] - totals["user"] - totals["decisions"] - apart
         )
-        standing.totals["latest"] = totals["memories"] - totals["user"] - totals["decisions"]
+
+
+async def _read_tasks(db: Connection, caller: Caller, standing: Standing, most: int) -> None:
+    own = standing.own_tasks = await briefing.own_tasks(db, caller, most)
+    found = await tasks.open_ones(db, caller.project, most)
+    standing.tasks = [task for task in found if task.id not in {one.id for one in own}]
+    standing.active_at = await tasks.last_active(db, caller.project)
+    shown = [*own, *standing.tasks]
+    graph = await tasks.direct(db, caller.project, {d for task in shown for d in task.depends_on})
+    standing.blockers = {task.id: blockers(task, graph) for task in shown}
+
+
+async def _read_latest(db: Connection, caller: Caller, standing: Standing, most: int) -> None:
+    """A few parts of imported notes come last, and only if little else has been written."""
+    standing.lessons = lessons = await briefing.lessons(db, caller, most)
+    latest = _besides(lessons, await briefing.written(db, caller, most + len(lessons)))[:most]
+    if len(latest) < most:
+        found = await memories.latest(db, caller.project, most, caller.session, caller.submodules)
+        latest += _besides([*standing.pinned, *lessons, *latest], found)[:_IMPORTED_SHOWN]
+    standing.latest = latest

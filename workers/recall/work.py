@@ -11,7 +11,7 @@ from brain.schemas.tasks import Counts, TaskList, TaskStatusRequest, TaskView
 from brain.schemas.tool import Call, Nothing
 from brain.store import memories, sessions, tasks
 from brain.workers.duties import Services
-from brain.workers.recall.briefing import snapshots_in_force
+from brain.workers.recall.briefing import snapshots_in_force, without_finished
 
 _PAGE = 50
 _SHOWN_CHARS = 300
@@ -28,6 +28,7 @@ class Work:
             in_force = await snapshots_in_force(db, project, live)
             newest = await sessions.newest(db, project, 1, bare=False)
             newest = newest or await sessions.newest(db, project, 1, bare=True)
+            newest = await without_finished(db, project, newest)
             decisions = await memories.decisions(db, project, 5, call.caller.submodules)
             checkpoints = await sessions.open_entries(db, project, "checkpoint", 50)
             buffer = await sessions.open_entries(db, project, "buffer", 50)

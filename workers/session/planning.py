@@ -5,6 +5,7 @@ import asyncio
 from brain.bus.leases import Leases
 from brain.core import judgement, showing
 from brain.core.globs import Target
+from brain.core.judgement.next_steps import next_steps
 from brain.core.judgement.planning import CITED_CHARS
 from brain.core.memory import Memory
 from brain.core.passages import excerpt
@@ -48,12 +49,13 @@ class Planner:
 
         async def write(db: Connection) -> SnapshotSaved:
             await memories.lock(db, call.caller.project, label=call.caller.label)
-            opened = await open_checkpoint(db, call, request.task)
+            opened = await open_checkpoint(db, call, request.task, automatic=True)
             return SnapshotSaved(success=True, session_id=call.caller.session, checkpoint_id=opened)
 
         if plan.need_verification:
             saved = await calls.once(self._database, call.id, SnapshotSaved, write)
             plan.checkpoint_id = saved.checkpoint_id
+        plan.next_steps = next_steps(plan, call.caller.language)
         return plan
 
     async def _conflicts(self, caller: Caller, request: PlanTask) -> list[Json]:

@@ -27,6 +27,7 @@ class Work:
         project, session = call.caller.project, call.caller.session
         async with self._database.transaction(20) as db:
             await memories.drop_session(db, project, session)
+            await sessions.end(db, project, session, call.at)
         if not request.keeps_tasks:
             await self._tasks.hand_back(call.caller)
         return Done()
@@ -50,7 +51,9 @@ async def _save_snapshot(db: Connection, call: Call, request: SaveSnapshot) -> S
         record.entries.append(Entry(id=new_id("b"), kind="buffer", text=request.buffer, at=call.at))
     await sessions.save(db, caller.project, record)
     if request.checkpoint and request.checkpoint.strip():
-        reply.checkpoint_id = await open_checkpoint(db, call, request.checkpoint)
+        reply.checkpoint_id = await open_checkpoint(
+            db, call, request.checkpoint, automatic=caller.source == "hook"
+        )
     return reply
 
 
@@ -61,11 +64,13 @@ def _record(call: Call, *entries: Entry) -> SessionRecord:
     )
 
 
-async def open_checkpoint(db: Connection, call: Call, text: str) -> str:
+async def open_checkpoint(db: Connection, call: Call, text: str, *, automatic: bool = False) -> str:
     """Returns its id. The agent's open checkpoint with the same text is not made again."""
     project = call.caller.project
     if found := await sessions.open_checkpoint(db, project, text, call.caller.agent):
         return found
     entry = Entry(id=new_id("c"), kind="checkpoint", text=text, at=call.at)
     await sessions.save(db, project, _record(call, entry))
+    if automatic:
+        await sessions.mark_automatic(db, project, call.caller.session, entry.id)
     return entry.id

@@ -3,9 +3,10 @@
 An agent's full name is the one on its leases and tasks: under a token, `TOKEN/AGENT`.
 """
 
+import re
 from collections.abc import Collection
 
-from brain.schemas.tool import Caller
+from brain.schemas.tool import ATTENDED, Caller
 
 _ANY_TOKEN = "*/"
 
@@ -50,6 +51,12 @@ def addresses_of(caller: Caller) -> list[str]:
     return list(
         dict.fromkeys([caller.holder_name(), caller.agent, absent, of_session(caller.session)])
     )
+
+
+def has_stand_in_name(caller: Caller) -> bool:
+    """As a hook has, without BRAIN_AGENT, until it has found its agent's `brain mcp`."""
+    unrecognised = caller.source == "hook" and not caller.session.startswith(ATTENDED)
+    return unrecognised and bool(re.fullmatch(r"[a-z-]+-[0-9a-f]{6}", _short_name(caller)))
 
 
 def _short_name(caller: Caller) -> str:

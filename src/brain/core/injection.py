@@ -3,24 +3,29 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from brain.core import budget, memory_lines
 from brain.core.budget import Chosen, Section
 from brain.core.memory import Memory, decision_text
 from brain.core.quoting import attributed, name, quote, wrap
+from brain.core.validity import Change, Validity
 from brain.schemas.continuity import OpenEntry
 from brain.schemas.records import DEFAULT_PRIORITY, SessionRecord, TaskRecord, as_text
 
 _SNAPSHOT = "brain_get_latest_snapshot"
 # In the order shown: the heading in English and Chinese, and the call that fetches the rest.
 _SECTIONS = {
+    "pinned": ("Pinned", "置顶", "brain_list"),
+    "own": ("You", "你", "brain_task_status, brain_lock_list"),
     "user": ("User", "用户", "brain_list area=preference|habit|persona"),
+    "relevant": ("Relevant to the task", "与任务相关", "brain_search"),
     "work": ("Work in progress", "进行中", _SNAPSHOT),
     "tasks": ("Open tasks", "未完成任务", "brain_task_status"),
     "todos": ("To-dos", "待办", _SNAPSHOT),
     "conclusions": ("Recent conclusions", "最近结论", _SNAPSHOT),
     "decisions": ("Decisions in force", "现行决策", "brain_list type=config"),
-    "relevant": ("Relevant to the task", "与任务相关", "brain_search"),
+    "lessons": ("Latest lessons", "最新教训", "brain_list type=lesson"),
     "latest": ("Latest memories", "最新记忆", "brain_list sortBy=created"),
     "team": ("Teammates and leases", "队友与租约", "brain_lock_list"),
     "attention": ("Needs attention", "需要注意", f"{_SNAPSHOT}, brain_task_status"),
@@ -39,8 +44,13 @@ _WORDS = {
     "checkpoint": ("open checkpoint", "未关闭的检查点"),
     "interrupted": ("interrupted", "已中断"),
     "idle": ("idle", "停滞"),
+    "name": ("Your name is {}.", "你的名字是 {}。"),
+    "lease": ("your lease on {}", "你的租约 {}"),
+    "task": ("your task", "你的任务"),
 }  # fmt: skip
-_TEXT_CHARS = 360
+_TEXT_CHARS, _LEAST_CHARS = 360, 40
+_PINNED_SHARE = 0.6
+_LEASES_A_LINE = 8
 _IDLE_UNCLAIMED = timedelta(days=7)
 
 
@@ -63,6 +73,34 @@ class Standing:
     healthy: bool = True
     active_at: Mapping[str, datetime] = field(default_factory=dict)
     """By task, when the owner of a claim was last seen working."""
+    pinned: Sequence[Memory] = ()
+    lessons: Sequence[Memory] = ()
+    name: str | None = None
+    """This and the next two are the reader's own."""
+    own_leases: Sequence[str] = ()
+    own_tasks: Sequence[TaskRecord] = ()
+    blockers: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By task, the ids of those that it waits for."""
+
+    @property
+    def memories(self) -> list[Memory]:
+        found = [*self.pinned, *self.about_user, *(memory for memory, _ in self.relevant)]
+        return [*found, *self.decisions, *self.lessons, *self.latest]
+
+    @cached_property
+    def _at_worst(self) -> dict[str, Validity]:
+        return {
+            m.id: Validity(
+                [Change("changed", "")] if m.file_hashes or m.anchors else [],
+                m.branch_origin["branch"] if m.branch_origin else None,
+                pinned=m.pinned,
+            )
+            for m in self.memories
+        }
+
+    def with_every_mark(self, text: str) -> str:
+        """The longest that the text can be once the caller's side has judged its memories."""
+        return memory_lines.marked(text, self._at_worst, drops_abandoned=False)
 
 
 def memory_line(memory: Memory, text: str | None = None, limit: int = _TEXT_CHARS) -> str:
@@ -98,8 +136,30 @@ def compose(
 
     # A larger budget shows more of each text, as well as more texts.
     limit = min(max(max_tokens // 6, 80), 4 * _TEXT_CHARS)
-    chosen, left_out = budget.fit(_sections(standing, words, now, limit), max_tokens, render)
+    sections = [_pinned(standing, limit, max_tokens), *_sections(standing, words, now, limit)]
+    chosen, left_out = budget.fit(
+        sections, max_tokens, lambda *parts: standing.with_every_mark(render(*parts))
+    )
     return render(chosen, left_out), left_out
+
+
+def _pinned(standing: Standing, limit: int, max_tokens: int) -> Section:
+    """All of them before anything else, and cut shorter if that is what it takes."""
+    while True:
+        lines = [memory_line(memory, limit=limit) for memory in standing.pinned]
+        fits = budget.cost("\n".join(lines)) <= _PINNED_SHARE * max_tokens
+        if fits or limit <= _LEAST_CHARS:
+            return Section("pinned", lines, share=len(lines))
+        limit = max(_LEAST_CHARS, limit * 2 // 3)
+
+
+def _own(s: Standing, words: Mapping[str, str], limit: int) -> Section:
+    lines = [f"- {words['name'].format(name(s.name))}"] if s.name else []
+    lines += [f"- {words['task']} {_task(task, s, limit)}" for task in s.own_tasks]
+    for at in range(0, len(s.own_leases), _LEASES_A_LINE):
+        paths = ", ".join(map(name, s.own_leases[at : at + _LEASES_A_LINE]))
+        lines.append(f"- {words['lease'].format(paths)}")
+    return Section("own", lines, share=8)
 
 
 def _sections(s: Standing, words: Mapping[str, str], now: datetime, limit: int) -> list[Section]:
@@ -127,26 +187,30 @@ def _sections(s: Standing, words: Mapping[str, str], now: datetime, limit: int) 
         if (trouble := _trouble(task, now - s.active_at.get(task.id, task.updated_at)))
     }
     attention += [
-        f"- {words[troubled[task.id]]} {_task(task, limit)}"
+        f"- {words[troubled[task.id]]} {_task(task, s, limit)}"
         for task in s.tasks
         if task.id in troubled
     ]
-    tasks = [f"- {_task(task, limit)}" for task in s.tasks if task.id not in troubled]
+    tasks = [f"- {_task(task, s, limit)}" for task in s.tasks if task.id not in troubled]
     user_info = from_snapshots("user_info")
     buffer = [f"- {attributed(_tail(e.text, limit), e.agent, e.at)}" for e in s.buffer]
     total = s.totals.get
     return [
+        _own(s, words, limit),
         Section(
             "user",
             [*user_info[:3], *memories(s.about_user), *user_info[3:]],
             total("user", 0) + len(user_info),
             share=5,
         ),
-        Section("relevant", [memory_line(m, text, limit) for m, text in s.relevant], share=2),
+        Section("relevant", [memory_line(m, text, limit) for m, text in s.relevant], share=4),
         Section("attention", attention, total("checkpoints", 0) + len(troubled), share=2),
         Section("work", from_snapshots("current_tasks")),
-        Section("tasks", tasks, total("tasks", 0) - len(troubled) if s.tasks else 0),
-        Section("decisions", memories(s.decisions), total("decisions", 0)),
+        Section(
+            "tasks", tasks, total("tasks", 0) - len(troubled) - len(s.own_tasks) if s.tasks else 0
+        ),
+        Section("decisions", memories(s.decisions), total("decisions", 0), share=2),
+        Section("lessons", memories(s.lessons)),
         Section("team", s.team),
         Section("todos", from_snapshots("pending_todos")),
         Section("conclusions", from_snapshots("conclusions")),
@@ -169,9 +233,11 @@ def _trouble(task: TaskRecord, quiet: timedelta) -> str | None:
     return "interrupted" if task.taken_from else "idle" if quiet > _IDLE_UNCLAIMED else None
 
 
-def _task(task: TaskRecord, limit: int) -> str:
+def _task(task: TaskRecord, s: Standing, limit: int) -> str:
     facts = [name(task.id), task.status, *([f"owner {name(task.owner)}"] if task.owner else [])]
     facts += [f"priority {task.priority:g}"] * (task.priority != DEFAULT_PRIORITY)
+    if waiting := s.blockers.get(task.id):
+        facts.append(f"blocked by {' '.join(map(name, waiting[:3]))}{' …' * (len(waiting) > 3)}")
     line = attributed(task.title, task.author, task.updated_at, *facts, limit=limit // 2)
     extras = {
         "progress": as_text(task.progress),

@@ -6,10 +6,8 @@ A worker or a gateway writes it. The caller's side, which alone can judge it, ad
 from collections.abc import Mapping
 from datetime import datetime
 
-from brain.core.quoting import attributed, name, quote
+from brain.core.quoting import attributed, name
 from brain.core.validity import Validity
-
-_REASON_CHARS = 90
 
 
 def line(text: str, author: str, at: datetime, kind: str, memory_id: str, limit: int) -> str:
@@ -21,7 +19,7 @@ def marked(text: str, validities: Mapping[str, Validity], *, drops_abandoned: bo
     endings = {f", {name(memory_id)})": found for memory_id, found in validities.items()}
     lines: list[str] = []
     for one in text.split("\n"):
-        found = next((v for ending, v in endings.items() if one.endswith(ending)), None)
+        found = endings.get(one[one.rfind(', "' if one.endswith('")') else ", ") :])
         if found is None or not one.startswith("- "):
             lines.append(one)
         elif not (found.abandoned and drops_abandoned):
@@ -37,7 +35,7 @@ def marked(text: str, validities: Mapping[str, Validity], *, drops_abandoned: bo
 def _marks(validity: Validity) -> list[str]:
     marks = ["pinned"] * validity.pinned
     if validity.stale:
-        marks.append(f"stale: {quote(validity.keys()['staleReason'], _REASON_CHARS)}")
+        marks.append(f"stale: {min(change.how for change in validity.changes)}")
     if validity.branch:
         state = "abandoned" if validity.abandoned else "unmerged"
         marks.append(f"{state} branch {name(validity.branch)}")

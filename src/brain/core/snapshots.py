@@ -1,10 +1,14 @@
 """Which parts of which snapshots are in force."""
 
+import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
-from brain.schemas.records import SessionRecord
+from brain.core.tokens import terms
+from brain.schemas.records import SessionRecord, TaskRecord
 
 _PARTS = ("user_info", "current_tasks", "pending_todos", "conclusions")
+_REMARK = re.compile(r" [-–] |[(（—,，;；]")
 
 
 def in_force(newest_first: Sequence[SessionRecord], live: Collection[str]) -> list[SessionRecord]:
@@ -20,3 +24,32 @@ def in_force(newest_first: Sequence[SessionRecord], live: Collection[str]) -> li
         if any(getattr(kept, part) for part in _PARTS):
             found.append(kept)
     return found
+
+
+def without_finished(session: SessionRecord, ended: Sequence[TaskRecord]) -> SessionRecord:
+    """Without the tasks and to-dos that have been completed or cancelled since it began."""
+    done = [t for t in ended if t.status != "failed" and t.updated_at >= session.created_at]
+
+    def left(items: list[str] | None, *, by_id: bool) -> list[str] | None:
+        return items and [i for i in items if not any(_is_task(i, t, by_id) for t in done)]
+
+    # A to-do that cites a task, as "announce t-1" does, may well be work that follows it.
+    return session.model_copy(
+        update={
+            "current_tasks": left(session.current_tasks, by_id=True),
+            "pending_todos": left(session.pending_todos, by_id=False),
+        }
+    )
+
+
+def _is_task(item: str, task: TaskRecord, by_id: bool) -> bool:
+    if task.id in item and (by_id or item.strip() == task.id):
+        return True
+    # What follows a dash or stands in brackets is usually how far it has got.
+    named = {_words(part) for part in (item, _REMARK.split(item)[0])}
+    return _words(task.title) in {words - _words(task.id) for words in named} - {frozenset()}
+
+
+@lru_cache(maxsize=1024)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(terms(text[:500]))

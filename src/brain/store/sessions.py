@@ -87,3 +87,11 @@ async def projects_idle_since(db: Connection, cutoff: datetime) -> list[str]:
 async def counts(db: Connection, project: str) -> dict[str, int]:
     """Of "sessions", "buffer" entries and open "checkpoints"."""
     return dict((await db.fetch(_sql("counts"), project))[0])
+
+
+async def mark_automatic(db: Connection, project: str, session: str, entry_id: str) -> None:
+    await db.execute(_sql("mark_automatic"), project, session, entry_id)
+
+
+async def end(db: Connection, project: str, session: str, at: datetime) -> None:
+    await db.execute(_sql("end"), project, session, at)

@@ -85,3 +85,12 @@ SELECT (SELECT count(*) FROM sessions WHERE scope_id = {{memories.scope}}) AS se
        count(*) FILTER (WHERE kind = 'buffer') AS buffer,
        count(*) FILTER (WHERE kind = 'checkpoint') AS checkpoints
 FROM entries WHERE scope_id = {{memories.scope}} AND closed_at IS NULL
+
+-- name: mark_automatic
+UPDATE entries SET automatic = true
+WHERE id = $3
+  AND session_seq = (SELECT seq FROM sessions WHERE id = $2 AND scope_id = {{memories.scope}})
+
+-- name: end
+UPDATE sessions SET ended_at = greatest(ended_at, $3)
+WHERE id = $2 AND scope_id = {{memories.scope}}
