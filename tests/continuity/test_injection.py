@@ -153,7 +153,8 @@ def test_a_hand_over_drops_what_others_have_finished_and_what_ended_with_its_ses
     assert snapshot["pendingTodos"] == todos[1:] and len(snapshot["checkpoints"]) == 3
 
     sql(brain, "UPDATE entries SET at = at - interval '4 days' WHERE text ~ 'By hand|the invoices'")
-    assert "checkpoint" not in staying.call("inject")["injection"]
+    # The dead agent counts as present until its last heartbeat lapses.
+    eventually(lambda: "checkpoint" not in staying.call("inject")["injection"])
 
 
 def test_a_plan_leads_with_what_to_do(brain, project, agent):
