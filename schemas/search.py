@@ -63,6 +63,8 @@ class SemanticRecall(Request):
 class Hit(Summary):
     score: float
     weak: Maybe[bool] = None
+    sure: Maybe[bool] = None
+    """For hooks only: whether to show it unasked. A worker of an earlier release does not say."""
     explain: Maybe[dict[str, float]] = None
 
 

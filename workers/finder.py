@@ -13,6 +13,8 @@ from brain.core.keywords import Keywords, query_terms
 from brain.core.memory import Memory
 from brain.core.periods import Period, named_period
 from brain.core.ranking import Candidate
+from brain.core.relevance import Relevance
+from brain.core.tokens import is_mostly_cjk
 from brain.core.vectors import Probe, Vector, from_text
 from brain.schemas.embedding import EMBED, RERANK, Embed, Embedded, Rerank
 from brain.schemas.errors import BrainError
@@ -25,7 +27,6 @@ from brain.workers.duties import Services
 
 _LEG = 30
 _IN_PERIOD = 20
-_BEARS = 0.25
 _RERANKED = 20
 _COMPARED = 12
 _EMBED_WAIT_S = 2.5
@@ -68,9 +69,8 @@ class Match:
 
     @property
     def bears(self) -> bool:
-        """Whether it is close enough to be shown unasked."""
-        words = sum(self.evidence.matches.values())
-        return (self.evidence.similarity or 0) + words / 5 >= _BEARS or not self.evidence.weak
+        """Whether it is close enough to go into a briefing."""
+        return self.evidence.is_at_least(Relevance.POSSIBLE)
 
 
 @dataclass
@@ -81,6 +81,13 @@ class Answer:
     by_meaning: int = 0
     shortfalls: list[str] = field(default_factory=list)
     """What kept this from being a full search."""
+
+
+@dataclass(frozen=True)
+class _Ranked:
+    candidates: list[Candidate]
+    keywords: Keywords
+    coherent: dict[int, float] = field(default_factory=dict)
 
 
 class Finder:
@@ -125,12 +132,14 @@ class Finder:
             )
             answer.by_keyword, answer.by_meaning = len(ids), len(nearest)
             ranked = await self._rank(db, question, corpus, probe, ids, nearest, verbatim)
-            kept = ranked[: max(question.limit, _RERANKED if question.rerank else _COMPARED)]
+            most = max(question.limit, _RERANKED if question.rerank else _COMPARED)
+            kept = ranked.candidates[:most]
             found = await memories.by_ids(
                 db, question.project, (c.memory_id for c in kept), question.submodules
             )
         matches = {c.memory_id: Match(found[c.memory_id], c) for c in kept if c.memory_id in found}
-        ordered = await self._reorder(question, matches, probe, answer)
+        _grade(question, matches, ranked)
+        ordered = await self._reorder(question, matches, probe, ranked.coherent, answer)
         answer.matches = [matches[candidate.memory_id] for candidate in ordered[: question.limit]]
         return answer
 
@@ -169,7 +178,7 @@ class Finder:
         by_keyword: list[int],
         nearest: list[int],
         verbatim: bool,
-    ) -> list[Candidate]:
+    ) -> _Ranked:
         fused = question.by_keyword and question.by_meaning and question.in_context
         period = named_period(question.text, now=question.now) if fused else None
         others = [*nearest, *await _from_period(db, corpus, probe, period)]
@@ -183,14 +192,19 @@ class Finder:
             found = await search.candidates(db, corpus, probe, [*by_keyword, *others])
         ranked = ranking.score(found, keywords, period, question.now)
         if not (fused and probe):
-            return ranked
+            return _Ranked(ranked, keywords)
         beside = await search.neighbours(db, corpus, probe, ranking.missing_neighbours(ranked))
-        return ranking.with_neighbours(
-            ranking.score([*ranked, *beside], keywords, period, question.now)
-        )
+        ranked = ranking.score([*ranked, *beside], keywords, period, question.now)
+        coherent = ranking.coherence(ranked, probe.kinship)
+        return _Ranked(ranking.with_neighbours(ranked, coherent), keywords, coherent)
 
     async def _reorder(
-        self, question: Question, matches: dict[str, Match], probe: Probe | None, answer: Answer
+        self,
+        question: Question,
+        matches: dict[str, Match],
+        probe: Probe | None,
+        coherent: dict[int, float],
+        answer: Answer,
     ) -> list[Candidate]:
         ranked = [match.evidence for match in matches.values()]
         if question.rerank and ranked:
@@ -198,7 +212,7 @@ class Finder:
             try:
                 request = Rerank(query=question.text, passages=passages)
                 verdict = await self._bus.ask(RERANK, request, needs_worker=True)
-                ranked = ranking.reranked(ranked, verdict.logits)
+                ranked = ranking.reranked(ranked, verdict.logits, coherent)
             except BrainError as error:
                 answer.shortfalls.append(f"Not reranked. {error}")
 
@@ -208,6 +222,16 @@ class Finder:
 
         between = probe.among(ranked[:_COMPARED]) if probe else lambda a, b: None
         return ranking.newer_first(ranked[:_COMPARED], alike) + ranked[_COMPARED:]
+
+
+def _grade(question: Question, matches: dict[str, Match], ranked: _Ranked) -> None:
+    asked_in_cjk = is_mostly_cjk(question.text)
+
+    def words_can_match(hit: Candidate) -> bool:
+        return question.by_keyword and is_mostly_cjk(matches[hit.memory_id].passage) == asked_in_cjk
+
+    hits = [match.evidence for match in matches.values()]
+    ranking.grade(hits, ranked.candidates, ranked.keywords, words_can_match)
 
 
 async def _from_period(

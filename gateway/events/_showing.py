@@ -18,6 +18,8 @@ _WAIT_S = 1.2
 """A hook gives up after 1.5 s."""
 _NOTE_S = 0.15
 _TEXT_CHARS = 400
+_EARLIER_RELEASES_SCORE = 0.5
+"""What a hit needs if its worker is too old to say whether it is sure."""
 
 
 async def injection(call: HookCall, task: str | None = None) -> str:
@@ -28,10 +30,16 @@ async def injection(call: HookCall, task: str | None = None) -> str:
 
 
 async def search(call: HookCall, asked: Search) -> list[Hit]:
-    """Without the weak hits: nobody asked for this search."""
+    """Only the hits that the worker is sure of: nobody asked for this search."""
     found = await call.bus.ask(SEARCH, asked, call.caller, timeout_s=_WAIT_S)
     call.refer(found)
-    return [hit for hit in found.results if not hit.weak]
+    return [hit for hit in found.results if _is_sure(hit)]
+
+
+def _is_sure(hit: Hit) -> bool:
+    if hit.sure is None:
+        return not hit.weak and hit.score >= _EARLIER_RELEASES_SCORE
+    return hit.sure
 
 
 async def mark_shown(call: HookCall, memory_ids: Sequence[str]) -> None:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from brain.core import quoting, recaps
+from brain.core.chatter import is_chatter
 from brain.core.passages import excerpt
 from brain.core.prompts import users_words
 from brain.gateway.events import _saving, _showing
@@ -11,7 +12,6 @@ from brain.schemas.errors import BrainError
 from brain.schemas.search import Search
 from brain.schemas.team import Reaction
 
-_STRONG_SCORE = 0.5
 _CHECKPOINT_AT = 0.8
 """The share of the context that is in use."""
 _HEADING = ("Memories that may bear on this:", "可能相关的记忆：")
@@ -36,7 +36,7 @@ async def react(call: HookCall) -> Reaction:
     with suppress(BrainError):  # The reminders below do not need a worker.
         if call.event.missed_start:
             briefing = await _showing.injection(call, text or None)
-        elif text:
+        elif not is_chatter(text):
             lines += await _related(call, text)
     if turns and turns % call.review_every == 0:
         reaction.review_due = True
@@ -50,7 +50,7 @@ async def _related(call: HookCall, text: str) -> list[str]:
     """Strong matches that this conversation has not been shown."""
     hits = await _showing.search(call, Search(query=text, limit=6))
     marks = await call.conversation.read()
-    new = [hit for hit in hits if hit.score >= _STRONG_SCORE and SHOWN + hit.id not in marks]
+    new = [hit for hit in hits if SHOWN + hit.id not in marks]
     shown = new[: _showing.MOST_SHOWN]
     await _showing.mark_shown(call, [hit.id for hit in shown])
     return _showing.listed(call, call.in_language(*_HEADING), shown)

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from brain.core import ranking
 from brain.core.keywords import Keywords
 from brain.core.ranking import Candidate
+from brain.core.vectors import Probe, to_postgres
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 KEYWORDS = Keywords.weigh({"pool": 5, "size": 50, "absent": 0}, passages=100, length=1000)
@@ -58,3 +60,24 @@ def test_alike_memories_come_newest_first_with_falling_scores(drawn):
 def test_the_older_stays_first_when_the_query_names_what_only_it_has():
     old, new = candidate(1, 0.6, days=9, counts={"pool": 1}), candidate(9, 0.6)
     assert ranking.newer_first(ranked(old, new), lambda a, b: True) == [old, new]
+
+
+@pytest.mark.parametrize(("thread", "second"), [(0.0, 1), (0.6, 0)])
+def test_only_a_coherent_session_lifts_its_neighbours(thread, second):
+    """Every note has the project's own direction, and may have its session's too."""
+    axes = np.eye(40, dtype=np.float32)
+    session = [candidate(place, 0.9 if place == 5 else 0.3) for place in range(1, 30)]
+    for one in session:
+        one.vector = to_postgres(axes[0] + thread * axes[39] + axes[one.place])
+    found = ranked(*session, candidate(2**32 + 1, 0.35))
+    probe = Probe.around(1, 0.0, axes[1], axes[0], 1000)
+    order = ranking.with_neighbours(found, ranking.coherence(found, probe.kinship))
+    assert (order[0].place, order[1].session) == (5, second)
+
+
+def test_an_identifier_counts_as_far_as_the_rest_of_the_query_matches():
+    keywords = Keywords.weigh(dict.fromkeys(["=a.py", "slow", "import", "cold"], 2), 100, 1000)
+    passing = candidate(1, 0.3, counts={"=a.py": 1, "slow": 1})
+    about = candidate(9, 0.3, counts=dict.fromkeys(keywords.weights, 1))
+    ranking.score([passing, about], keywords, None, NOW)
+    assert passing.parts["exact"] < 0.05 and about.parts["exact"] == pytest.approx(ranking.EXACT)

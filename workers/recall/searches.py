@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from brain.core import showing
+from brain.core.relevance import Relevance
 from brain.schemas.search import Hit, Hits, Recall, Search, SemanticRecall
 from brain.schemas.tool import Call
 from brain.store.search import Filter
@@ -24,6 +25,9 @@ class Searches:
         question = Question(call.caller.project, r.query, now, r.limit, only, rerank=r.rerank)
         answer = await self._finder.find(question.of(call.caller))
         hits = self._hits(question, answer, "brain_list", explain=r.explain)
+        if call.caller.source == "hook":
+            for hit, match in zip(hits.results, answer.matches, strict=True):
+                hit.sure = match.evidence.is_at_least(Relevance.SURE)
         hits.fusion_note = hits.fusion_note or (
             f"Fused {answer.by_keyword} keyword and {answer.by_meaning} vector candidates by score"
             f"{', then reranked' if r.rerank else ''}."

@@ -10,6 +10,8 @@ from brain.core.tokens import literals, terms
 K1, B = 0.7, 0.15
 """Lower than usual: passages are short, and a longer one is more often the fuller answer."""
 _MAX_TERMS = 128
+_FEWEST_PASSAGES = 100
+"""Among fewer, no word can prove rare. The missing ones are taken to be on other subjects."""
 
 
 def query_terms(query: str) -> list[str]:
@@ -24,6 +26,10 @@ def is_literal(term: str) -> bool:
     return term.startswith("=")
 
 
+def _idf(found: int, passages: int) -> float:
+    return math.log(1 + (max(0, passages - found) + 0.5) / (found + 0.5))
+
+
 @dataclass(frozen=True)
 class Keywords:
     """A query's terms, weighed against the passages being searched."""
@@ -33,20 +39,24 @@ class Keywords:
     weights: Mapping[str, float]
     """The words' weights add up to 1, and so do the literals'."""
     mean_length: float
+    passages: int = 0
 
     @classmethod
     def weigh(cls, frequencies: Mapping[str, int], passages: int, length: int) -> "Keywords":
-        idf = {
-            term: math.log(1 + (max(0, passages - found) + 0.5) / (found + 0.5))
-            for term, found in frequencies.items()
-        }
+        idf = {term: _idf(found, passages) for term, found in frequencies.items()}
         totals = [sum(v for t, v in idf.items() if is_literal(t) == kind) for kind in (False, True)]
         weights = {term: value / totals[is_literal(term)] for term, value in idf.items()}
-        return cls(frequencies, weights, max(1.0, length / max(1, passages)))
+        return cls(frequencies, weights, max(1.0, length / max(1, passages)), passages)
 
     @cached_property
     def literals(self) -> frozenset[str]:
         return frozenset(filter(is_literal, self.weights))
+
+    @cached_property
+    def rarities(self) -> dict[str, float]:
+        """Each word's IDF, on a scale that holds in a store of any size."""
+        passages = max(self.passages, _FEWEST_PASSAGES)
+        return {t: _idf(n, passages) for t, n in self.frequencies.items() if not is_literal(t)}
 
     def rarest(self, rows: float) -> list[str]:
         """The rarest terms that together occur in about `rows` passages, to ask the index for."""

@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from operator import attrgetter
+from statistics import fmean
 
+from brain.core import relevance
 from brain.core.keywords import Keywords
 from brain.core.periods import Period
+from brain.core.relevance import Relevance, Signs
 
-KEYWORD = 0.35
+KEYWORD = 0.4
 EXACT = 0.3
 CONTEXT = 0.35
 PERIOD = 0.28
@@ -23,6 +26,7 @@ RERANK_LIFT = 0.25
 AGE, PRIORITY, USE = 0.01, 0.02, 0.005
 """Small on purpose: as a multiplier, age alone halves recall."""
 WEAK_BELOW = 0.42
+"""Unused, and kept for code that imports it. `core.relevance` decides what is weak."""
 LEADERS = 10
 """How many of the best candidates have their neighbours considered."""
 NEIGHBOURS = {-1: 1.0, 1: 1.0, -2: 0.75, 2: 0.75}
@@ -30,6 +34,12 @@ _BORROWED = {-1: 0.7, 1: 0.5, -2: 0.5, 2: 0.35}
 """The share of a neighbour's keywords that counts: a reply leans on what came before it."""
 _BEFORE, _AFTER = timedelta(days=1), timedelta(days=3)
 _NEAR_PERIOD = 0.75
+_SESSION_PLACES = 2**32
+"""How far apart the sequence `first_places` starts sessions."""
+_UNRELATED, _COHERENT = 0.03, 0.1
+"""The mean kinship of neighbours in a session of unrelated notes, and in one with a thread."""
+_BENEFIT_OF_DOUBT = 4
+"""A session starts with this many coherent pairs, since a few pairs prove little."""
 
 
 @dataclass(slots=True)
@@ -55,6 +65,8 @@ class Candidate:
     parts: dict[str, float] = field(default_factory=dict)
     score: float = 0.0
     """The sum of the parts."""
+    relevance: Relevance | None = None
+    """Set by `grade`."""
 
     def add(self, part: str, amount: float) -> None:
         self.parts[part] = self.parts.get(part, 0.0) + amount
@@ -63,9 +75,21 @@ class Candidate:
     @property
     def weak(self) -> bool:
         """Whether its own text gives little reason to think it relevant."""
-        words = sum(self.matches.values())
-        evidence = words if self.similarity is None else self.similarity + KEYWORD * words
-        return evidence + self.parts.get("exact", 0) < WEAK_BELOW
+        return not self.is_at_least(Relevance.LIKELY)
+
+    def is_at_least(self, wanted: Relevance) -> bool:
+        if self.relevance is None:
+            return (
+                relevance.grades([Signs(self.similarity, sum(self.matches.values()))])[0] >= wanted
+            )
+        return self.relevance >= wanted
+
+    @property
+    def session(self) -> int:
+        return self.place // _SESSION_PLACES
+
+
+Pair = tuple[Candidate, Candidate]
 
 
 def reported_in(period: Period) -> Period:
@@ -102,9 +126,9 @@ def _own_parts(
     days = max(0.0, (now - candidate.created_at).total_seconds() / 86_400)
     return {
         "meaning": candidate.meaning or 0.0,
-        # Squared as well: matching most of a query says far more than matching a stray word.
-        "keyword": KEYWORD * (words + words * min(1.0, words)),
-        "exact": EXACT * keywords.exact(candidate.counts),
+        "keyword": KEYWORD * words,
+        # An identifier that a long query mentions in passing says little about a passage.
+        "exact": EXACT * keywords.exact(candidate.counts) * min(1.0, words) ** 2,
         "period": PERIOD * _within(period, candidate.created_at) if period else 0.0,
         "age": AGE * math.exp(-days / 30),
         "priority": PRIORITY * (candidate.priority - 0.5) * 2,
@@ -128,10 +152,34 @@ def missing_neighbours(ranked: Sequence[Candidate]) -> list[int]:
     return sorted(beside - {candidate.place for candidate in ranked})
 
 
-def with_neighbours(ranked: Sequence[Candidate]) -> list[Candidate]:
-    """Notes written one after another are about the same thing, and share their evidence."""
-    at = {candidate.place: candidate for candidate in ranked}
+def coherence(
+    ranked: Sequence[Candidate], kinship: Callable[[Sequence[Pair]], Sequence[float]]
+) -> dict[int, float]:
+    """For the leaders' sessions, from 0 if notes in a row are unrelated, as in an import, to 1."""
+    at = {candidate.place: candidate for candidate in ranked if candidate.vector}
+    pairs = [
+        (leader, at[leader.place + step])
+        for leader in ranked[:LEADERS]
+        for step in NEIGHBOURS
+        if leader.vector and leader.place + step in at
+    ]
+    seen: dict[int, list[float]] = {}
+    for (leader, _), value in zip(pairs, kinship(pairs), strict=True):
+        seen.setdefault(leader.session, [_COHERENT] * _BENEFIT_OF_DOUBT).append(value)
+    return {
+        session: min(1.0, max(0.0, (fmean(values) - _UNRELATED) / (_COHERENT - _UNRELATED)))
+        for session, values in seen.items()
+    }
+
+
+def with_neighbours(
+    ranked: Sequence[Candidate], coherent: Mapping[int, float] | None = None
+) -> list[Candidate]:
+    """Notes written in a row share their evidence, as far as their session is `coherent`."""
+    at, coherent = {candidate.place: candidate for candidate in ranked}, coherent or {}
     for candidate in ranked:
+        if not (trust := coherent.get(candidate.session, 1.0)):
+            continue
         borrowed: dict[str, float] = {}
         for step, share in _BORROWED.items():
             if other := at.get(candidate.place + step):
@@ -139,11 +187,13 @@ def with_neighbours(ranked: Sequence[Candidate]) -> list[Candidate]:
                     gain = share * earned - candidate.matches.get(term, 0.0)
                     if gain > borrowed.get(term, 0.0):
                         borrowed[term] = gain
-        candidate.add("context", CONTEXT * sum(borrowed.values()))
-    return _lifted(_in_order(ranked), LIFT, LEADERS)
+        candidate.add("context", CONTEXT * trust * sum(borrowed.values()))
+    return _lifted(_in_order(ranked), LIFT, LEADERS, coherent)
 
 
-def _lifted(ranked: Sequence[Candidate], lift: float, leaders: int) -> list[Candidate]:
+def _lifted(
+    ranked: Sequence[Candidate], lift: float, leaders: int, coherent: Mapping[int, float]
+) -> list[Candidate]:
     """Move each leader's neighbours part of the way up to it. None can overtake it."""
     at = {candidate.place: candidate for candidate in ranked}
     gaps: dict[int, float] = {}
@@ -152,16 +202,40 @@ def _lifted(ranked: Sequence[Candidate], lift: float, leaders: int) -> list[Cand
             if (place := leader.place + step) in at:
                 gaps[place] = max(gaps.get(place, 0.0), share * (leader.score - at[place].score))
     for place, gap in gaps.items():
-        at[place].add("neighbour", lift * gap)
+        at[place].add("neighbour", lift * gap * coherent.get(at[place].session, 1.0))
     return _in_order(ranked)
 
 
-def reranked(ranked: Sequence[Candidate], logits: Sequence[float]) -> list[Candidate]:
+def reranked(
+    ranked: Sequence[Candidate],
+    logits: Sequence[float],
+    coherent: Mapping[int, float] | None = None,
+) -> list[Candidate]:
     """Blend in a cross-encoder's verdict on the first candidates. They stay above the rest."""
     judged = ranked[: len(logits)]
     for candidate, logit in zip(judged, logits, strict=True):
         candidate.add("rerank", RERANK * (logit - min(logits)))
-    return [*_lifted(_in_order(judged), RERANK_LIFT, 5), *ranked[len(logits) :]]
+    return [*_lifted(_in_order(judged), RERANK_LIFT, 5, coherent or {}), *ranked[len(logits) :]]
+
+
+def grade(
+    hits: Sequence[Candidate],
+    among: Sequence[Candidate],
+    keywords: Keywords,
+    words_can_match: Callable[[Candidate], bool],
+) -> None:
+    """Set the `relevance` of the hits, which were chosen from `among`."""
+    rarities = keywords.rarities
+    whole = sum(rarities.values()) or 1.0
+
+    def signs(hit: Candidate) -> Signs:
+        rarity = sum(rarities[term] for term in hit.matches)
+        named = bool(keywords.literals) and keywords.literals <= hit.counts.keys()
+        return Signs(hit.similarity, rarity / whole, rarity, named, words_can_match(hit))
+
+    level = relevance.background(candidate.similarity for candidate in among)
+    for hit, found in zip(hits, relevance.grades([*map(signs, hits)], level), strict=True):
+        hit.relevance = found
 
 
 def newer_first(

@@ -67,6 +67,12 @@ def _unaccented(word: str) -> str:
     return "" if plain in STOP_WORDS else unicodedata.normalize("NFC", plain)
 
 
+def is_mostly_cjk(text: str) -> bool:
+    """Two characters make about one word."""
+    runs = _WORD.findall(text)
+    return sum(len(cjk) for cjk, _ in runs) > sum(2 for _, word in runs if word)
+
+
 def literals(text: str, *, fold: bool = True) -> set[str]:
     """The identifiers, paths, flags and versions in a text, whole.
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pgvector import HalfVector
 
-from brain.core.ranking import Candidate
+from brain.core.ranking import Candidate, Pair
 
 Vector = NDArray[np.float32]
 
@@ -79,6 +79,15 @@ class Probe:
             return None
 
         return between
+
+    def kinship(self, pairs: Sequence[Pair]) -> list[float]:
+        """Each pair's cosine without what the project's memories share: 0 for any two of them."""
+        if not pairs:
+            return []
+        rows = from_postgres([candidate.vector or b"" for pair in pairs for candidate in pair])
+        rows -= self.common / np.float32(_CENTRING)
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9
+        return list((rows[::2] * rows[1::2]).sum(axis=1).tolist())
 
     def _scaled(self, cosine: float) -> float:
         return (cosine - self.floor) / (1 - self.floor)
