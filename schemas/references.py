@@ -11,6 +11,8 @@ class Reference(Model):
     anchors: Maybe[list[Json]] = None
     file_hashes: Maybe[dict[str, str]] = None
     """For the files that have no anchor."""
+    text: Maybe[str] = None
+    """The start of its text, if it has such files: see `Anchors.changes`."""
     origin: Maybe[Json] = None
     pinned: Maybe[bool] = None
 

@@ -20,6 +20,7 @@ def reference_of(memory: Memory) -> Reference | None:
     return Reference(
         anchors=memory.anchors or None,
         file_hashes=hashes or None,
+        text=memory.content[:2000] if hashes else None,
         origin=memory.branch_origin,
         pinned=memory.pinned or None,
     )

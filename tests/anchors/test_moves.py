@@ -5,7 +5,7 @@ import json
 import pytest
 
 from brain.core.validity import Change
-from brain.workspace import renames
+from brain.workspace import committed_moves, uncommitted_moves
 from brain.workspace.anchoring import Anchors, anchors_for, former_names
 from brain.workspace.files import Workspace
 from tests.repositories import git, new_repository
@@ -50,7 +50,7 @@ def changes(root, saved):
 @pytest.mark.parametrize("how", ["plain", "staged", "committed"])
 def test_a_file_is_followed_both_ways_through_moves_and_edits(root, how, is_large, monkeypatch):
     if is_large:
-        monkeypatch.setattr(renames, "_SMALL_INDEX_BYTES", 0)
+        monkeypatch.setattr(uncommitted_moves, "_SMALL_INDEX_BYTES", 0)
     saved, new = reference(root), "lib/税 [1].py"
     move(root, "src/tax.py", "src/vat.py", "committed")
     (root / "src/vat.py").write_text(CODE.replace("part_3", "share"))
@@ -82,6 +82,27 @@ def test_a_definition_is_followed_to_another_file_even_without_the_anchors_commi
     commit(root)
     assert changes(root, saved) == []
     assert changes(root, {"anchors": [saved["anchors"][0] | {"commit": "1" * 40}]}) == []
+
+
+def test_a_rename_is_found_among_commits_that_are_still_unread(root, monkeypatch):
+    monkeypatch.setattr(committed_moves, "_BACKLOG_S", -1)
+    saved = reference(root)
+    move(root, "src/tax.py", "src/vat.py", "committed")
+    move(root, "src/vat.py", "vat.py", "committed")
+    assert former_names(Workspace(root), ["vat.py"]) == ["src/vat.py", "src/tax.py"]
+    assert changes(root, saved) == []
+
+
+def test_a_memory_with_only_a_hash_is_judged_by_what_git_has_for_it(root):
+    hashes = Workspace(root).look(["src/tax.py"], contents=True)
+    saved = {"fileHashes": hashes, "text": "tax_rate is a fraction."}
+    (root / "src/tax.py").write_text(CODE.replace("part_3", "share"))
+    move(root, "src/tax.py", "vat.py", "committed")
+    assert changes(root, saved) == []
+    never_committed = saved | {"fileHashes": {"src/tax.py": "0" * 16}}
+    assert changes(root, never_committed) == [Change("changed", "vat.py")]
+    (root / "vat.py").write_text(CODE.replace("100", "10"))
+    assert changes(root, saved) == [Change("changed", "vat.py", "tax_rate")]
 
 
 def test_every_reader_finds_a_note_under_the_new_path(brain, project, root):

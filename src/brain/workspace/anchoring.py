@@ -1,14 +1,16 @@
 """Ties a memory to the code that it names, and later finds what has become of that code."""
 
 import posixpath
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 from brain.core.validity import Change
-from brain.schemas.paths import FILE, FOLDER
-from brain.workspace.files import Workspace, look_at
+from brain.workspace.answers import Stamp, stamp
+from brain.workspace.files import Workspace, content_hash, look_at
 from brain.workspace.outlines import (
     MOST_PARSED_BYTES,
     OF_CODE,
@@ -22,7 +24,11 @@ Json = dict[str, Any]
 _MOST_IN_A_FILE = 20
 """A text that names more is about the file."""
 _MOST_SYMBOL_CHARS = 200
-_MOST_SEARCHED = 300
+_MOST_SEARCHED, _MOST_PARSED = 300, 8
+"""Of the files to which a definition may have moved."""
+_RECOVERY_S = 0.05
+"""How long one reply looks for the content behind old hashes. The next one continues."""
+_SETTLED_NS = 2_000_000_000
 _MOST_FORMER_NAMES = 200
 
 
@@ -46,31 +52,19 @@ class Anchors:
         self._workspace = workspace
         self._outlines: dict[str, Outline | None] = {}
         self._names_now: dict[str, str] = {}
+        self._recovery_s = _RECOVERY_S
 
     def tie(self, text: str, name: str) -> list[Json]:
         """Nothing for a file that is not there. One that has moved keeps its name in the memory."""
-        from brain.core.mentions import named_in
-
-        now = self.name_now(name)
-        if not (outline := self._outline(now)):
+        if not (outline := self._outline(self.name_now(name))):
             return []
-        shared = {"path": name, "hash": outline.hash}
-        if self._renames and self._renames.head:
-            shared["commit"] = self._renames.head
-        files = {posixpath.basename(name), posixpath.basename(now)}
-        named = named_in(text, outline.named, files) if language_of(now) else {}
-        fit = all(len(s) <= _MOST_SYMBOL_CHARS and s.isprintable() for s in named)
-        if fit and 0 < len(named) <= _MOST_IN_A_FILE:
-            return [shared | {"symbol": s, "fingerprint": mark} for s, mark in named.items()]
-        return [shared | {"fingerprint": outline.whole() or outline.hash}]
+        head = self._renames.head if self._renames else None
+        return [a | {"commit": head} if head else a for a in _anchors_in(outline, text, name)]
 
     def changes(self, reference: Mapping[str, Any]) -> list[Change]:
-        # An earlier release stored only the hash of each file.
-        hashes = sorted(reference.get("fileHashes", {}).items())
-        anchors = [
-            *reference.get("anchors", ()),
-            *({"path": n, "fingerprint": h} for n, h in hashes),
-        ]
+        anchors = list(reference.get("anchors", ()))
+        for name, known in sorted(reference.get("fileHashes", {}).items()):
+            anchors += self._from_hash(name, known, reference.get("text", ""))
         return [change for anchor in anchors if (change := self._change(anchor))]
 
     def moves(self, reference: Mapping[str, Any]) -> dict[str, str]:
@@ -109,32 +103,71 @@ class Anchors:
             return None
         return Change("changed" if found else "gone", name, symbol)
 
+    def _from_hash(self, name: str, known: str, text: str) -> list[Json]:
+        """An earlier release stored only a file's hash. Git may still have the content for it."""
+        whole, renames, path = (
+            [{"path": name, "fingerprint": known}],
+            self._renames,
+            self._path(name),
+        )
+        now = self._outline(self.name_now(name))
+        if not (renames and path and language_of(name)) or (now and now.hash == known):
+            return whole
+        question = f"anchors {OF_CODE} {name} {known} {text}"
+        lacking = f"lacks {name} {known} {renames.head}"
+        found: list[Json] | None = renames.answers.get(question)
+        if found or self._recovery_s <= 0 or renames.answers.get(lacking):
+            return found or whole
+        started = time.monotonic()
+        old = next((one for one in renames.versions(path) if content_hash(one) == known), None)
+        if old is None or len(old) > MOST_PARSED_BYTES:
+            renames.answers.keep(lacking, True)
+        else:
+            found = _anchors_in(Outline(Path(name), known, content=old), text, name)
+            renames.answers.keep(question, found)
+        self._recovery_s -= time.monotonic() - started
+        return found or whole
+
     def _moved_alone(self, anchor: Mapping[str, Any], name: str) -> str | None:
         """The file that now holds the same definition, or all that an untracked file held."""
-        symbol, path = anchor.get("symbol"), self._path(name)
-        if not (self._renames and path) or anchor["fingerprint"].startswith(OF_SECTION):
+        path = self._path(name)
+        if not (self._renames and path and "hash" in anchor):
             return None
-        word = symbol.rpartition(".")[2].encode() if symbol else b""
         touched = self._renames.touched(path, anchor.get("commit"))
         kin = [self._prefix + one for one in touched if language_of(one) == language_of(path)]
-        for other in kin[:_MOST_SEARCHED] if symbol or anchor.get("hash") else ():
-            file = self._workspace.file(other)
+        stamps = {other: self._stamp(other) for other in kin[:_MOST_SEARCHED]}
+        question = f"holder {anchor['fingerprint']} {anchor['hash']} {stamps}"
+        return self._renames.answers.to(question, lambda: self._holder(anchor, stamps)) or None
+
+    def _holder(self, anchor: Mapping[str, Any], names: Iterable[str]) -> str:
+        symbol = anchor.get("symbol") if anchor["fingerprint"].startswith(OF_CODE) else None
+        # A method is recognised only in a class of the same name.
+        words, left = (symbol or "").encode().split(b"."), _MOST_PARSED
+        for name in names:
+            file, content = self._workspace.file(name), b""
             with suppress(OSError):
-                is_small = file.is_file() and file.stat().st_size <= MOST_PARSED_BYTES
-                if is_small and word in file.read_bytes() and (outline := self._outline(other)):
-                    if outline.hash == anchor.get("hash"):
-                        return other
-                    # A key with the same value in another file is another setting.
-                    found = outline.versions_of(symbol) if symbol and outline.is_code else []
-                    if anchor["fingerprint"] in found:
-                        return other
-        return None
+                if file.is_file() and file.stat().st_size <= MOST_PARSED_BYTES:
+                    content = file.read_bytes()
+            if not (content and all(word in content for word in words)):
+                continue
+            outline = Outline(file, content_hash(content), content=content)
+            if outline.hash == anchor["hash"]:
+                return name
+            # A key with the same value in another file is another setting.
+            if symbol and outline.is_code and left:
+                left -= 1
+                if anchor["fingerprint"] in outline.versions_of(symbol):
+                    return name
+        return ""
+
+    def _stamp(self, name: str) -> Stamp:
+        return stamp(f"{self._workspace.top}/{name.removeprefix(self._prefix)}")
 
     def _is_in_another_repository(self, anchor: Mapping[str, Any]) -> bool:
         """Under BRAIN_PROJECT a name may start in a submodule, or in a repository in the folder."""
         workspace, name = self._workspace, anchor["path"]
         for top in [workspace.top] if workspace.in_submodule else workspace.repositories_inside():
-            seen = look_at({name: str(top / name)}, contents=True).get(name)
+            seen = _look(str(top / name))
             if seen and anchor["fingerprint"] in _fingerprints(Outline(top / name, seen), anchor):
                 return True
         return False
@@ -142,9 +175,8 @@ class Anchors:
     def _outline(self, name: str) -> Outline | None:
         if name not in self._outlines:
             file = self._workspace.file(name)
-            seen = look_at({name: str(file)}, contents=True).get(name)
-            cache = self._renames.cache if self._renames and seen not in (FILE, FOLDER) else None
-            self._outlines[name] = Outline(file, seen, cache) if seen else None
+            seen, kept = _look(str(file)), self._renames.answers if self._renames else None
+            self._outlines[name] = Outline(file, seen, kept) if seen else None
         return self._outlines[name]
 
     @cached_property
@@ -163,6 +195,30 @@ class Anchors:
         return name.removeprefix(self._prefix) if inside and name.isprintable() else None
 
 
+def _look(file: str) -> str | None:
+    """A file is not read again while its stamp stays, once the clock has moved on from that."""
+    at = stamp(file)
+    if at[1] and max(at[1:3]) < time.time_ns() - _SETTLED_NS:
+        return _look_once(file, at)
+    return look_at({file: file}, contents=True).get(file)
+
+
+@lru_cache(maxsize=4096)
+def _look_once(file: str, _at: Stamp) -> str | None:
+    return look_at({file: file}, contents=True).get(file)
+
+
+def _anchors_in(outline: Outline, text: str, name: str) -> list[Json]:
+    from brain.core.mentions import named_in
+
+    shared = {"path": name, "hash": outline.hash}
+    named = named_in(text, outline.named, [posixpath.basename(name)]) if language_of(name) else {}
+    fit = all(len(symbol) <= _MOST_SYMBOL_CHARS and symbol.isprintable() for symbol in named)
+    if fit and 0 < len(named) <= _MOST_IN_A_FILE:
+        return [shared | {"symbol": symbol, "fingerprint": mark} for symbol, mark in named.items()]
+    return [shared | {"fingerprint": outline.whole()}]
+
+
 def _fingerprints(outline: Outline, anchor: Mapping[str, Any]) -> list[str]:
     """Those that the anchor's subject has in this version of the file. Empty if it is gone."""
     then, symbol = anchor["fingerprint"], anchor.get("symbol")
@@ -174,4 +230,4 @@ def _fingerprints(outline: Outline, anchor: Mapping[str, Any]) -> list[str]:
         ]
     if not then.startswith(OF_CODE):
         return [outline.hash]
-    return outline.versions_of(symbol) if symbol else [outline.whole() or outline.hash]
+    return outline.versions_of(symbol) if symbol else [outline.whole()]

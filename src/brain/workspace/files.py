@@ -207,7 +207,11 @@ def _look(path: Path, contents: bool) -> str | None:
             return FILE
         if found.st_size > _MAX_HASHED_BYTES:
             return f"{found.st_size} bytes"
-        # Line ends are left out, so that checkouts on different systems agree.
-        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
+        return content_hash(path.read_bytes())
     except OSError:
         return None
+
+
+def content_hash(content: bytes) -> str:
+    """Line ends are left out, so that checkouts on different systems agree."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from brain.workspace import journals
+from brain.workspace.answers import Answers
 
 if TYPE_CHECKING:
     from brain.workspace.data_keys import Data
@@ -37,7 +37,7 @@ _SUFFIXES = {
 _LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _DATA = ("yaml", "toml", "json")
 _FRONT_MATTER = re.compile(r"(?s)\A(---|\+\+\+)[ \t]*\n.*?\n\1[ \t]*\n")
-_MOST_IN_MEMORY, _MOST_IN_A_JOURNAL = 20_000, 100
+_MOST_IN_MEMORY = 20_000
 _answers: dict[str, Any] = {}
 
 
@@ -56,18 +56,24 @@ def _digest(tokens: Iterable[bytes]) -> str:
 class Outline:
     """Reads and parses the file only for an answer that is not yet known for its content."""
 
-    def __init__(self, path: Path, content_hash: str, cache: Path | None = None) -> None:
-        """`cache` is a folder in which answers outlast the process."""
+    def __init__(
+        self,
+        path: Path,
+        content_hash: str,
+        kept: Answers | None = None,
+        content: bytes | None = None,
+    ) -> None:
+        """`content` is given for a version that is no longer at `path`."""
         self._path, self.hash, self._language = path, content_hash, language_of(path.name)
-        self._journal = cache and cache / f"outlines-{content_hash[:2]}"
+        self._kept, self._content = kept, content
 
     @property
     def is_code(self) -> bool:
         return self._language not in (None, *_DATA)
 
-    def whole(self) -> str | None:
-        """None if it cannot be parsed."""
-        found: str | None = self._cached("whole", self._whole)
+    def whole(self) -> str:
+        """For a file that cannot be parsed, its hash."""
+        found: str = self._cached("whole", self._whole) if self._language else self.hash
         return found
 
     def named(self, name: str) -> dict[str, str]:
@@ -88,10 +94,11 @@ class Outline:
         found: dict[str, str] = self._cached("sections", self._sections)
         return found
 
-    def _whole(self) -> str | None:
+    def _whole(self) -> str:
         with suppress(RecursionError):
-            return OF_CODE + _digest(self._parsed.whole()) if self._parsed else None
-        return None
+            if self._parsed:
+                return OF_CODE + _digest(self._parsed.whole())
+        return self.hash
 
     def _versions_of(self, symbol: str) -> list[str]:
         name = symbol.rpartition(".")[2]
@@ -126,10 +133,11 @@ class Outline:
 
     @cached_property
     def _source(self) -> bytes:
+        content = self._content
         with suppress(OSError):
-            if self._is_small and self._path.is_file():
-                return self._path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
-        return b""
+            if content is None and self._is_small and self._path.is_file():
+                content = self._path.read_bytes()
+        return (content or b"").removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
 
     @cached_property
     def _parsed(self) -> "Code | Data | None":
@@ -151,15 +159,7 @@ class Outline:
         if key not in _answers:
             if len(_answers) > _MOST_IN_MEMORY:
                 _answers.clear()
-            _answers.update(journals.read(self._journal) if self._journal else {})
-        if key not in _answers:
-            _answers[key] = answer()
-            if self._journal:  # A checkout may be read-only.
-                with (
-                    suppress(OSError),
-                    journals.changing(self._journal, _MOST_IN_A_JOURNAL) as kept,
-                ):
-                    kept[key] = _answers[key]
+            _answers[key] = self._kept.to(key, answer) if self._kept else answer()
         return _answers[key]
 
 
