@@ -183,6 +183,25 @@ def test_what_a_text_names(tmp_path, text, symbols):
     assert Note(tmp_path, "shop.py", SHOP, text).symbols == symbols
 
 
+@pytest.mark.parametrize(
+    ("name", "before", "after", "is_same"),
+    [
+        ("a.py", r"x = '\xAEB\u00C0'", r'x = "\xaeB\u00c0"', True),
+        ("a.py", r"x = '\xAEB'", r"x = '\xAEb'", False),
+        ("a.py", "x = ('a', 'b')", "x = ('a' 'b')", False),
+        ("a.py", "x = (a,)", "x = (a)", False),
+        ("a.py", "x = '{a}'", "x = f'{a}'", False),
+        ("a.js", "x = /a/mg", "x = /a/gm", True),
+        ("a.js", "for (a;;) {}", "for (;a;) {}", False),
+        ("a.c", "void f() { while (a); g(); }", "void f() { while (a) g(); }", False),
+        ("a.rs", "fn f() { g() }", "fn f() { g(); }", False),
+        ("a.rs", "fn f() { m!(a, b) }", "fn f() { m!(\n a,\n b,\n) }", True),
+    ],
+)
+def test_near_misses(tmp_path, name, before, after, is_same):
+    assert (Note(tmp_path, name, before, "Mind this file.").after(after) == []) == is_same
+
+
 def test_indentation_counts_and_edits_elsewhere_do_not(tmp_path):
     note = Note(tmp_path, "shop.py", SHOP, "tax_rate logs.")
     assert note.after(SHOP.replace("        log", "    log")) == ["changed"]

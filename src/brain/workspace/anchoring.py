@@ -72,8 +72,8 @@ class Anchors:
         names = {a["path"] for a in reference.get("anchors", ())} | {
             *reference.get("fileHashes", ())
         }
-        missing = [name for name in names if not self._workspace.file(name).exists()]
-        if any(self.name_now(name) == name for name in missing):
+        missing = [name for name in names if not self._stamp(name)[1]]
+        if any(self.name_now(name) == name and not self._outline(name) for name in missing):
             self.changes(reference)  # It may find a file by the definitions in it.
         return {name: now for name in missing if (now := self.name_now(name)) != name}
 

@@ -11,10 +11,7 @@ from collections.abc import Iterable
 from tree_sitter import Node
 
 _OPEN, _CLOSE, _END, _TEXT = b"\1", b"\2", b"\3", b"\4"
-_IGNORED = {
-    *("comment", "line_comment", "block_comment", "html_comment"),
-    *("line_continuation", "empty_statement"),
-}
+_IGNORED = {"comment", "line_comment", "block_comment", "html_comment", "line_continuation"}
 _STRINGS = {"string", "template_string", "string_literal", "interpreted_string_literal"}
 _VERBATIM = {"raw_string_literal", "char_literal", "character_literal", "format_specifier", "regex"}
 _CODE_IN_STRINGS = {"interpolation", "template_substitution"}
@@ -40,9 +37,10 @@ _BLOCKS = {
     *("interface_body", "object_type", "field_declaration_list", "match_block"),
 }
 _UNORDERED = {"use_list", "import_spec_list"}
-_SEMICOLON_COUNTS = {"for_statement", "for_clause"}
+_SEMICOLON_COUNTS = {"for_statement", "for_clause", "while_statement", "if_statement"}
 _CLOSERS = {")", "]", "}", ">"}
 _QUOTED = re.compile(rb"(\w*)(\"\"\"|'''|[\"'`])")
+_ESCAPE = re.compile(rb"\\(?:([xuU])((?<=x)[0-9a-fA-F]{2}|(?<=u)[0-9a-fA-F]{4}|[0-9a-fA-F]{8})|.)")
 _MACRO_TOKEN = re.compile(rb'"(?:\\.|[^"\\])*"|//.*|\w+|[^\s\\]')
 
 
@@ -62,7 +60,13 @@ class _Writer:
         kind = node.type
         if kind in _IGNORED:
             return
-        if not node.child_count or kind in _VERBATIM:
+        if (
+            node.end_byte - node.start_byte == 1
+            and kind.endswith("_statement")
+            and node.text == b";"
+        ):
+            self.tokens += [b";"] * (parent in _SEMICOLON_COUNTS)  # As in `while (busy());`.
+        elif not node.child_count or kind in _VERBATIM:
             self._leaf(kind, self._source[node.start_byte : node.end_byte])
         elif kind in _STRINGS:
             self._string(node, parent)
@@ -74,6 +78,9 @@ class _Writer:
             self.tokens += text.split()
         elif kind == "preproc_arg":
             self.tokens += [t for t in _MACRO_TOKEN.findall(text) if not t.startswith(b"//")]
+        elif kind == "regex":  # Prettier sorts the flags.
+            pattern, _, flags = text.rpartition(b"/")
+            self.tokens.append(pattern + b"/" + bytes(sorted(flags)))
         elif kind in _NUMBERS:
             self.tokens.append(_number(text.lower()))
         elif text := text.strip():
@@ -150,12 +157,19 @@ class _Writer:
         return self._text(prefix, self._source[at:end], parent)
 
     def _text(self, prefix: bytes, text: bytes, parent: str) -> None:
-        text = re.sub(rb"\\(.)", lambda m: m[1] if m[1] in b"'\"" else m[0], text)
+        text = text if b"r" in prefix else _ESCAPE.sub(_escape, text)
         start = _TEXT + prefix + _TEXT
         if parent == "concatenated_string" and self.tokens and self.tokens[-1].startswith(start):
             self.tokens[-1] += text
         else:
             self.tokens.append(start + text)
+
+
+def _escape(found: re.Match[bytes]) -> bytes:
+    """One spelling for an escaped quote, and for the digits of a character's code."""
+    if found[1]:
+        return b"\\" + found[1] + found[2].lower()
+    return found[0][1:] if found[0][1:] in b"'\"" else found[0]
 
 
 def _number(text: bytes) -> bytes:
