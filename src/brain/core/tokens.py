@@ -69,6 +69,8 @@ def _unaccented(word: str) -> str:
 
 def is_mostly_cjk(text: str) -> bool:
     """Two characters make about one word."""
+    if text.isascii():
+        return False
     runs = _WORD.findall(text)
     return sum(len(cjk) for cjk, _ in runs) > sum(2 for _, word in runs if word)
 
