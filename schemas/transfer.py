@@ -23,7 +23,7 @@ from brain.schemas.origins import Origin
 from brain.schemas.records import Entry, SessionRecord, TaskRecord
 from brain.schemas.tool import Effect, Nothing, Queue, Tool
 
-EXPORT_VERSION = 3
+EXPORT_VERSION = 2
 MAX_BATCH = 250
 Clamped = Annotated[float, NUMERIC, AfterValidator(lambda value: min(1.0, max(0.0, value)))]
 Count = Annotated[int, Field(ge=0, lt=2**30)]
