@@ -7,6 +7,7 @@ from os.path import isdir
 from pathlib import Path
 
 from brain.core.quoting import name as quoted
+from brain.gateway.branch_reports import origin_for, report_fates
 from brain.gateway.git_watch import GitWatch
 from brain.gateway.misplacement import warn_if_misplaced
 from brain.gateway.rehashing import Send, send_with_hashes
@@ -46,7 +47,7 @@ async def send_from(
     holder = places[0].workspace if places else workspace
     paths = {name: place.path for name, place in zip(names, places, strict=True)}
     facts: Json = {"seen": look_at(paths, contents=tool.durable), "branch": holder.branch}
-    facts["judges"] = True
+    facts |= {"judges": True, "origin": origin_for(tool, workspace)}
     if tool is LOCK_ACQUIRE or (names and not (leasing or tool.durable)):
         facts["former_names"] = former_names(holder if leasing else workspace, names)
     if tool is LOCK_ACQUIRE:
@@ -57,7 +58,9 @@ async def send_from(
     send = partial(git.send, holder) if git else send
     # A result has names from the project that answered it.
     judge = holder if leasing else workspace
-    result = mark_stale(await send_with_hashes(send, judge, tool, request, caller), judge)
+    result = await send_with_hashes(send, judge, tool, request, caller)
+    await report_fates(send, judge, result, caller)
+    result = mark_stale(result, judge)
     return result if project_is_set else warn_if_misplaced(result, workspace, tool, caller)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from brain.schemas import (
     access,
     board,
+    branch_fates,
     continuity,
     embedding,
     health,
@@ -69,6 +70,7 @@ INTERNAL: list[AnyTool] = [
     continuity.RETROSPECTIVE,
     memory.FILES_OF,
     memory.FILL_HASHES,
+    branch_fates.SETTLE_BRANCHES,
     transfer.IMPORT_RECORDS,
     transfer.EXPORT_RECORDS,
     transfer.LIST_PROJECTS,

@@ -1,12 +1,16 @@
+from functools import partial
+
 from brain.bus.backlog_bell import Ringer
 from brain.bus.worker import route
 from brain.schemas import continuity, health, judgement, memory, messages, tasks, transfer
+from brain.schemas.branch_fates import SETTLE_BRANCHES
 from brain.schemas.health import Pong
 from brain.schemas.tool import Call, Nothing
 from brain.workers.duties import Duties, Services
 from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
 from brain.workers.references import References
+from brain.workers.session.branch_fates import settle_branches
 from brain.workers.session.deliveries import Deliveries
 from brain.workers.session.file_hashes import FileHashes
 from brain.workers.session.imports import Imports
@@ -36,6 +40,7 @@ def build(services: Services) -> Duties:
         route(memory.FORGET, writes.forget),
         route(memory.FILES_OF, hashes.files_of),
         route(memory.FILL_HASHES, hashes.fill),
+        route(SETTLE_BRANCHES, partial(settle_branches, services.database)),
         route(continuity.SAVE_SNAPSHOT, work.save_snapshot),
         route(continuity.END_SESSION, work.end_session),
         route(tasks.TASK_UPDATE, work.task_update),

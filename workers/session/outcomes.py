@@ -91,7 +91,7 @@ async def _record(
         reply.id = reply.capsule_id = capsule.id
         reply.maturity = after.maturity
     if memory := _to_keep(call, outcome, capsule):
-        reply.id = (await MemoryWriter(project).save(db, Draft(memory))).id
+        reply.id = (await MemoryWriter(project, call.caller).save(db, Draft(memory))).id
         if memory.standing:
             reply.capsule_id, reply.maturity = reply.id, Standing().maturity
         elif memory.type == "lesson":

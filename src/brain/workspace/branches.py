@@ -12,6 +12,16 @@ _IN_REFTABLE = "refs/heads/.invalid"
 
 def branch_in(git_folder: Path) -> str | None:
     """The branch, `detached at 1a2b3c4`, or None outside git. A very long name is cut short."""
+    head = head_in(git_folder)
+    return shortened(head.removeprefix(_HEADS)) if head else None
+
+
+def shortened(name: str) -> str:
+    return name if len(name) <= _MOST_CHARS else f"{name[: _MOST_CHARS - 1]}…"
+
+
+def head_in(git_folder: Path) -> str | None:
+    """The same, but a branch has its full name, such as refs/heads/main."""
     head = _read(f"{git_folder}/HEAD").removeprefix("ref:").strip()
     if head == _IN_REFTABLE:
         head = _reftable_head(git_folder, _read(f"{git_folder}/reftable/tables.list"))
@@ -20,8 +30,7 @@ def branch_in(git_folder: Path) -> str | None:
     if not head.startswith("refs/"):  # A rebase detaches HEAD, and notes where it came from.
         noted = (_read(f"{git_folder}/rebase-{way}/head-name") for way in ("merge", "apply"))
         head = next((ref for ref in noted if ref.startswith(_HEADS)), f"detached at {head[:7]}")
-    name = head.removeprefix(_HEADS)
-    return name if len(name) <= _MOST_CHARS else f"{name[: _MOST_CHARS - 1]}…"
+    return head
 
 
 @lru_cache(maxsize=64)

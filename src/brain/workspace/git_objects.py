@@ -80,7 +80,7 @@ class Git:
         )
         for name in asked:
             size, _space, blob = output.readline().strip().rpartition(b" ")
-            is_there = size.isdigit()
+            is_there = size.isdigit() and blob != b"missing"  # A name may be all digits too.
             content = output.read(int(size) + 1)[:-1] if is_there else b""
             found[name] = blob.decode() if is_there else None, content
         return found

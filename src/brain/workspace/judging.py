@@ -14,15 +14,16 @@ _TEXTS = ("injection", "context")
 
 
 def validities(references: Mapping[str, Json], workspace: Workspace | None) -> dict[str, Validity]:
-    """Without a checkout, no change can be seen and no branch is known to be merged."""
-    anchors, origins = (Anchors(workspace), Origins(workspace)) if workspace else (None, None)
+    """Without a checkout, no change can be seen, and a branch is as others have reported it."""
+    anchors = Anchors(workspace) if workspace else None
+    origins = Origins(workspace, references.values())
     found = {}
     for memory_id, reference in references.items():
         origin = reference.get("origin")
         found[memory_id] = judge(
             anchors.changes(reference) if anchors else (),
             origin["branch"] if origin else None,
-            origins.fate(reference) if origins and origin else None,
+            origins.fate(reference) if origin else None,
             pinned=reference.get("pinned", False),
         )
     return found

@@ -13,6 +13,18 @@ def lines_of(content: bytes) -> Lines:
     return Counter(content.splitlines())
 
 
+def share_applied(changes: Sequence[tuple[Lines, Lines, Lines]]) -> float:
+    """Of the lines with words that a change adds, the share that another change adds too.
+
+    Each file is given as it was at the start, after the change, and after the other.
+    """
+    added = found = 0
+    for start, changed, other in changes:
+        wordy = {line for line in changed - start if _WORDY.search(line)}
+        added, found = added + len(wordy), found + len(wordy & (other - start).keys())
+    return found / added if added else 0
+
+
 def was_applied(changed: Lines, versions: Sequence[Lines]) -> bool:
     """Whether, between two of the versions, the file gained and lost all that `changed` does.
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from brain.workspace.git_objects import Git
 
+_BRANCHES = ("refs/heads/", "refs/remotes/")
+
 
 def commits_of(names: Iterable[str], common: Path, git: Git) -> dict[str, str | None]:
     """For full names of refs, and for `Tree.head`. None where there is no such commit."""
@@ -30,3 +32,18 @@ def _read(path: str) -> bytes:
             return file.read()
     except OSError:
         return b""
+
+
+def branch_tips(common: Path, git: Git) -> dict[str, str]:
+    """Every local and remote branch, by its full name."""
+    if (common / "reftable").exists():
+        lines = git.run("for-each-ref", "--format=%(objectname) %(refname)").splitlines()
+    else:
+        lines = _read(f"{common}/packed-refs").splitlines()
+        for kind in _BRANCHES:
+            for folder, _, files in os.walk(f"{common}/{kind}"):
+                for path in (os.path.join(folder, name) for name in files):  # noqa: PTH118
+                    name = os.fsencode(path.removeprefix(f"{common}/"))
+                    lines.append(b"%s %s" % (_read(path).strip(), name))
+    pairs = (os.fsdecode(line).partition(" ") for line in lines)
+    return {name: tip for tip, _, name in pairs if tip.isalnum() and name.startswith(_BRANCHES)}

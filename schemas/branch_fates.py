@@ -1,0 +1,32 @@
+"""How a caller's side, which alone sees git, reports what has become of memories' branches."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from brain.schemas.continuity import Done
+from brain.schemas.fields import Name, Request
+from brain.schemas.tool import Effect, Queue, Tool
+
+MOST_REPORTED = 200
+
+
+class BranchFate(Request):
+    id: Name
+    commit: Name
+    """That of the origin which was judged. A repeat may have given the memory another since."""
+    fate: Literal["merged", "unmerged", "abandoned"]
+
+
+class BranchFates(Request):
+    fates: list[BranchFate] = Field(max_length=MOST_REPORTED)
+
+
+SETTLE_BRANCHES = Tool(
+    "settle_branches",
+    "Note that the branches of memories were merged, abandoned or restored.",
+    BranchFates,
+    Done,
+    Queue.SESSION,
+    Effect.WRITES,
+)
