@@ -7,6 +7,7 @@ from os.path import isdir
 from pathlib import Path
 
 from brain.core.quoting import name as quoted
+from brain.gateway import reviewing
 from brain.gateway.branch_reports import origin_for, report_fates
 from brain.gateway.git_watch import GitWatch
 from brain.gateway.misplacement import warn_if_misplaced
@@ -16,6 +17,7 @@ from brain.schemas.catalogue import AnyTool
 from brain.schemas.errors import Invalid
 from brain.schemas.fields import Json, Request
 from brain.schemas.leases import LOCK_ACQUIRE
+from brain.schemas.review import Review
 from brain.schemas.tool import ATTENDED, Caller
 from brain.workspace.anchoring import former_names
 from brain.workspace.files import Place, Workspace, look_at, repositories_in
@@ -58,6 +60,8 @@ async def send_from(
     send = partial(git.send, holder) if git else send
     # A result has names from the project that answered it.
     judge = holder if leasing else workspace
+    if isinstance(request, Review):
+        return await reviewing.review(send, workspace, request, caller)
     result = await send_with_hashes(send, judge, tool, request, caller)
     await report_fates(send, judge, result, caller)
     result = mark_stale(result, judge)

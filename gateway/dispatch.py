@@ -86,7 +86,7 @@ class Dispatcher:
         finally:
             if tool.name not in _UNCOUNTED:
                 self._meter.count(tool.name, outcome, 1000 * (time.perf_counter() - started))
-        if tool.effect is not Effect.READS and not getattr(request, "dry_run", False):
+        if _writes(tool, request) and not getattr(request, "dry_run", False):
             self._meter.note(caller.project, _activity(tool, caller, result))
         return result
 
@@ -130,10 +130,14 @@ class Dispatcher:
         return result
 
 
+def _writes(tool: AnyTool, request: Request) -> bool:
+    return tool.effect is not Effect.READS and not request.only_reads
+
+
 def _authorise(tool: AnyTool, request: Request, caller: Caller) -> None:
     if (tool.for_admins or request.for_admins) and caller.role != "admin":
         raise Forbidden(f"That needs an admin token, and this one may only {caller.role}.")
-    if tool.effect is not Effect.READS and not caller.may_write:
+    if _writes(tool, request) and not caller.may_write:
         raise Forbidden(f"{tool.name} needs a token that may write, and this one may only read.")
 
 

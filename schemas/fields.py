@@ -54,6 +54,11 @@ class Request(Model):
     def for_admins(self) -> bool:
         return False
 
+    @property
+    def only_reads(self) -> bool:
+        """Whether this call changes nothing, though its tool can."""
+        return False
+
     @model_validator(mode="before")
     @classmethod
     def _null_means_absent(cls, given: Any) -> Any:

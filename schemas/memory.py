@@ -149,6 +149,7 @@ class Whole(Referring):
     standing: Maybe[Json] = None
     superseded_at: Maybe[datetime] = None
     superseded_by: Maybe[str] = None
+    review_state: Maybe[str] = None
     history: Maybe[list[Version]] = None
 
     def memory_ids(self) -> Iterable[str]:
@@ -269,6 +270,9 @@ class DecisionSaved(Model):
     memory_id: str
     topic: str
     duplicate: bool
+    related: list[Related] = Field(default_factory=list)
+    """The decisions in force that it may contradict."""
+    related_note: Maybe[str] = None
     superseded: Maybe[str] = None
     message: Maybe[str] = None
 

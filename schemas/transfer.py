@@ -21,6 +21,7 @@ from brain.schemas.judgement import Maturity
 from brain.schemas.memory import LONG_WRITE_S, MemoryType, Scope
 from brain.schemas.origins import Origin
 from brain.schemas.records import Entry, SessionRecord, TaskRecord
+from brain.schemas.review import ReviewState
 from brain.schemas.tool import Effect, Nothing, Queue, Tool
 
 EXPORT_VERSION = 2
@@ -72,6 +73,8 @@ class MemoryLine(_Strict):
     anchors: list[Anchor] = Field(default_factory=list, exclude_if=lambda given: not given)
     origin: Maybe[Origin] = None
     pinned: bool = Field(default=False, exclude_if=lambda given: not given)
+    review_state: Maybe[ReviewState] = None
+    stands_with: list[Name] = Field(default_factory=list, exclude_if=lambda given: not given)
 
 
 class SessionLine(SessionRecord, _Strict):

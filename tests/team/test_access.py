@@ -22,6 +22,8 @@ SAMPLES = {"boolean": True, "integer": 1, "array": [], "string": "secret-plan"}
 
 
 def arguments_for(tool):
+    if tool.name == "review":  # Without arguments it only reads.
+        return {"id": SAMPLES["string"], "action": "retire"}
     schema = tool.input_schema()
     shapes = {name: schema["properties"][name] for name in schema.get("required", ())}
     return {name: shape.get("enum", [SAMPLES[shape["type"]]])[0] for name, shape in shapes.items()}

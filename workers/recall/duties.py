@@ -8,6 +8,7 @@ from brain.schemas import (
     leases,
     memory,
     messages,
+    review,
     search,
     tasks,
     transfer,
@@ -22,6 +23,7 @@ from brain.workers.recall.exports import Exports
 from brain.workers.recall.file_notes import Notes
 from brain.workers.recall.reads import Reads
 from brain.workers.recall.retrospective import Retrospective
+from brain.workers.recall.review_reads import ReviewReads
 from brain.workers.recall.searches import Searches
 from brain.workers.recall.uses import Uses
 from brain.workers.recall.work import Work
@@ -34,6 +36,7 @@ def build(services: Services) -> Duties:
     searches, reads = Searches(finder, uses), Reads(services.database, uses)
     briefing, work = Briefing(services, finder), Work(services)
     exports = Exports(services.database)
+    reviewed = ReviewReads(services.database)
     routes = [
         route(search.SEARCH, searches.search),
         route(search.RECALL, searches.recall),
@@ -41,6 +44,8 @@ def build(services: Services) -> Duties:
         route(memory.GET, reads.get),
         route(memory.LIST, reads.page),
         route(memory.MEMORY_STATS, reads.stats),
+        route(review.REFERENCES, reviewed.references),
+        route(review.SUBJECTS, reviewed.subjects),
         route(continuity.INJECT, briefing.inject),
         route(continuity.GET_LATEST_SNAPSHOT, work.latest_snapshot),
         route(tasks.TASK_STATUS, work.task_status),

@@ -2,13 +2,14 @@ from functools import partial
 
 from brain.bus.backlog_bell import Ringer
 from brain.bus.worker import route
-from brain.schemas import continuity, health, judgement, memory, messages, tasks, transfer
+from brain.schemas import continuity, health, judgement, memory, messages, review, tasks, transfer
 from brain.schemas.branch_fates import SETTLE_BRANCHES
 from brain.schemas.health import Pong
 from brain.schemas.tool import Call, Nothing
 from brain.workers.duties import Duties, Services
 from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
+from brain.workers.pairing import Pairing
 from brain.workers.references import References
 from brain.workers.session.branch_fates import settle_branches
 from brain.workers.session.deliveries import Deliveries
@@ -19,6 +20,7 @@ from brain.workers.session.messages import Messages
 from brain.workers.session.outcomes import Outcomes
 from brain.workers.session.planning import Planner
 from brain.workers.session.related import RelatedFinder
+from brain.workers.session.reviews import Reviews
 from brain.workers.session.task_updates import TaskUpdates
 from brain.workers.session.work import Work
 from brain.workers.session.writes import Writes
@@ -31,13 +33,17 @@ async def _pong(_: Call, __: Nothing) -> Pong:
 
 def build(services: Services) -> Duties:
     finder, ringer = Finder(services), Ringer(services.bus.redis)
-    writes = Writes(services, ringer, RelatedFinder(services.database, finder))
+    pairing = Pairing(services.database, finder)
+    writes = Writes(services, ringer, RelatedFinder(services.database, finder), pairing)
+    reviews = Reviews(services, pairing)
     hashes = FileHashes(services.database)
     work, evidence = Work(services), Evidence(finder)
     routes = [
         route(memory.REMEMBER, writes.remember),
         route(memory.SAVE_DECISION, writes.save_decision),
         route(memory.FORGET, writes.forget),
+        route(review.REVIEW, reviews.review),
+        route(review.REANCHOR, reviews.reanchor),
         route(memory.FILES_OF, hashes.files_of),
         route(memory.FILL_HASHES, hashes.fill),
         route(SETTLE_BRANCHES, partial(settle_branches, services.database)),

@@ -1,13 +1,18 @@
 """Remembering and deciding."""
 
+import asyncio
+
 from brain.bus.backlog_bell import Ringer
 from brain.core.memory import GLOBAL, Memory, decision_text
+from brain.core.passages import excerpt
 from brain.core.saving import Draft, Mode
+from brain.schemas.errors import BrainError
 from brain.schemas.memory import (
     ById,
     DecisionSaved,
     Forget,
     Forgotten,
+    Related,
     Remember,
     Remembered,
     SaveDecision,
@@ -15,13 +20,26 @@ from brain.schemas.memory import (
 from brain.schemas.tool import Call
 from brain.workers import submodule_calls
 from brain.workers.duties import Services
+from brain.workers.finder import Finder
 from brain.workers.memory_writer import MemoryWriter, Saved
+from brain.workers.pairing import Pairing
 from brain.workers.session.forgetting import Forgetting
 from brain.workers.session.related import RelatedFinder
 
+_RELATED_WAIT_S = 1.5
+_MOST_RELATED = 10
+_RELATED_CHARS = 300
+
 
 class Writes:
-    def __init__(self, services: Services, ringer: Ringer, related: RelatedFinder) -> None:
+    def __init__(
+        self,
+        services: Services,
+        ringer: Ringer,
+        related: RelatedFinder,
+        pairing: Pairing | None = None,
+    ) -> None:
+        self._pairing = pairing or Pairing(services.database, Finder(services))
         self._redis, self._forgetting = services.bus.redis, Forgetting(services)
         self._database, self._ringer, self._related = services.database, ringer, related
 
@@ -54,6 +72,12 @@ class Writes:
             reply.message = f"This supersedes {saved.superseded}, the last decision on the topic."
         elif saved.overtaken_by:
             reply.message = f"Kept as history: a later decision, {saved.overtaken_by}, is in force."
+        try:
+            async with asyncio.timeout(_RELATED_WAIT_S):
+                rivals = await self._pairing.contradicted_by(call.caller.project, saved.id)
+            reply.related = [_related(rival) for rival in rivals[:_MOST_RELATED]]
+        except (BrainError, TimeoutError):
+            reply.related_note = "Stored, but `related` was not found in time. See brain_review."
         return reply
 
     async def forget(self, call: Call, request: ById) -> Forgotten:
@@ -67,6 +91,11 @@ class Writes:
         await writer.after_commit(self._redis)
         self._ringer.ring()
         return saved
+
+
+def _related(decision: Memory) -> Related:
+    shown = excerpt(decision.content, _RELATED_CHARS)
+    return Related(id=decision.id, content=shown, truncated=shown != decision.content or None)
 
 
 def _remembered(call: Call, request: Remember) -> Draft:

@@ -1,6 +1,8 @@
 from brain.bus.worker import route
 from brain.schemas.operations import RETRY_PASSAGES
 from brain.workers.duties import Duties, Services, every
+from brain.workers.finder import Finder
+from brain.workers.pairing import Pairing
 from brain.workers.watchdog.mail import MailCare
 from brain.workers.watchdog.reindexing import Reindexing
 from brain.workers.watchdog.retries import Retries
@@ -20,6 +22,7 @@ def build(services: Services) -> Duties:
             every(2, *patrol, name="patrol"),
             every(15, vectors.maintain_indexes),
             every(15, Reindexing(services.database).reindex_listed),
+            every(15, Pairing(services.database, Finder(services)).compare_new),
             every(600, vectors.sweep_for_missing),
             every(3600, retries.drop_long_parked),
         ],

@@ -14,7 +14,7 @@ from brain.schemas.fields import Json
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LEVEL_STYLES = {"ok": "green", "warn": "yellow", "error": "bold red"}
-_MARKS = ("weak", "stale", "truncated")
+_MARKS = ("weak", "pinned", "stale", "abandoned", "truncated")
 
 
 def show(renderable: RenderableType) -> None:
@@ -90,6 +90,8 @@ def _memory(record: Json) -> Text:
     facts = [record["type"], record["author"], record["createdAt"][:10]]
     facts += [record[key] for key in ("area", "scope", "file", "files", "tags") if key in record]
     facts += [mark for mark in _MARKS if record.get(mark)]
+    facts += [record["staleReason"]] if "staleReason" in record else []
+    facts += [f"branch {record['branch']}"] if "branch" in record else []
     shown = text(record["content"], "dim" if record.get("weak") else "")
     shown.append("\n").append(text(" · ".join(text(fact).plain for fact in facts), "dim"))
     if parts := record.get("explain"):

@@ -18,6 +18,7 @@ _MODULES = {
     "worker": "deployment",
     "migrate": "deployment",
     "call": "tools",
+    "review": "review",
     "demo": "demo",
     "serve": "serve",
     "dashboard": "dashboard",
@@ -36,7 +37,7 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         from brain.cli.tools import generated
 
-        return sorted([*_MODULES, *generated()])
+        return sorted({*_MODULES, *generated()})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = importlib.import_module(f"brain.cli.{_MODULES.get(cmd_name, 'tools')}")

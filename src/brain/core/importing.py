@@ -24,7 +24,7 @@ def as_memory(line: MemoryLine, call: Call) -> Memory:
         origin=line.origin.to_json() if line.origin else None,
         **line.model_dump(exclude=_NOT_COPIED, by_alias=False),
     )
-    if memory.superseded_by and memory.live:
+    if (memory.superseded_by or memory.review_state) and memory.live:
         return memory.superseded(memory.superseded_by, created_at)
     return memory
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from brain.schemas.memory import MemoryType
+from brain.schemas.review import ReviewState
 
 GLOBAL = ""
 """The project of memories that all projects share."""
@@ -50,6 +51,10 @@ class Memory:
     origin: dict[str, Any] | None = None
     """An `Origin`'s JSON."""
     pinned: bool = False
+    review_state: ReviewState | None = None
+    """Why it is not in force, if that is for a review to say."""
+    stands_with: list[str] = field(default_factory=list)
+    """The memories that it seemed to contradict or repeat, and was confirmed beside."""
 
     @cached_property
     def hash(self) -> bytes:

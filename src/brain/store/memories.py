@@ -78,7 +78,7 @@ def _values(m: Memory, tokenised: Tokenised) -> tuple[object, ...]:
         *(m.topic, m.topic_key, m.tags, m.files, m.file_hashes, m.file, m.priority),
         *(m.author, m.source, m.session, m.ends_with, m.created_at),
         *(m.superseded_at, m.superseded_by, m.uses, m.standing),
-        *(m.anchors, m.origin, m.pinned),
+        *(m.anchors, m.origin, m.pinned, m.review_state, m.stands_with),
     )
 
 
@@ -108,7 +108,7 @@ async def add_at_once(
 async def update(
     db: Connection, before: Memory, m: Memory, tokeniser: Tokeniser | None = None
 ) -> None:
-    """Save what a repeat, a correction or an outcome may change. The content never does."""
+    """Save what a repeat, a correction, an outcome or a review may change: never the content."""
     if m.superseded_at:
         await supersede(db, m, m.superseded_by, m.superseded_at)
         if m == before.superseded(m.superseded_by, m.superseded_at):
@@ -117,7 +117,8 @@ async def update(
         _sql("update"),
         *(m.id, m.area, m.ends_with, m.topic, m.topic_key),
         *(m.tags, m.files, m.file_hashes, m.file, m.priority, m.standing),
-        *(m.anchors, m.origin, m.pinned),
+        *(m.anchors, m.origin, m.pinned, m.review_state, m.stands_with),
+        m.live and before.review_state == "suggested",  # Nothing else comes into force again.
     )
     if before.labels != m.labels:
         await indexing.refresh(db, m, tokeniser)
@@ -130,6 +131,7 @@ async def supersede(db: Connection, old: Memory, by: str | None, at: datetime) -
 async def erase(db: Connection, memory: Memory) -> None:
     await indexing.remove(db, memory)
     await db.execute(_sql("erase"), memory.id)
+    await db.execute(_sql("drop_verdicts"), memory.id)
 
 
 async def history(

@@ -1,7 +1,8 @@
 -- name: columns
 m.id, s.project, m.type, m.area, m.content, m.topic, m.tags, m.files, m.file_hashes, m.file,
 m.priority, m.author, m.source, m.session, m.ends_with, m.created_at, m.superseded_at,
-m.superseded_by, m.uses, m.standing, m.anchors, m.origin, m.pinned
+m.superseded_by, m.uses, m.standing, m.anchors, m.origin, m.pinned, m.review_state,
+m.stands_with
 
 -- name: select
 SELECT {{columns}} FROM memories m JOIN scopes s ON s.id = m.scope_id
@@ -46,9 +47,9 @@ ORDER BY m.seq
 INSERT INTO memories (
     id, scope_id, type, area, content, hash, tokens, topic, topic_key, tags, files, file_hashes,
     file, priority, author, source, session, ends_with, created_at, superseded_at, superseded_by,
-    uses, standing, anchors, origin, pinned, place)
+    uses, standing, anchors, origin, pinned, review_state, stands_with, place)
 SELECT $2, {{scope}}, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19,
-       $20, $21, $22, $23, $24, $25, $26,
+       $20, $21, $22, $23, $24, $25, $26, $27, $28,
        coalesce((SELECT place + 1 FROM memories WHERE session = $17 AND scope_id + 0 = {{scope}}
                  ORDER BY place DESC LIMIT 1), nextval('first_places'))
 
@@ -57,19 +58,19 @@ SELECT $2, {{scope}}, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, 
 -- committed since, the row's xmin is no longer the snapshot's, and nothing is done.
 WITH locked AS (
     UPDATE scopes
-    SET modified_at = now(), label = coalesce(label, $27),
-        passages = passages + cardinality($30::int[]),
-        length = length + (SELECT sum(n) FROM unnest($32::int[]) n)
+    SET modified_at = now(), label = coalesce(label, $29),
+        passages = passages + cardinality($32::int[]),
+        length = length + (SELECT sum(n) FROM unnest($34::int[]) n)
     WHERE project = $1 AND xmin = (SELECT xmin FROM scopes WHERE project = $1)
       AND NOT EXISTS (SELECT FROM memories WHERE hash = $6 AND scope_id + 0 = {{scope}})
-      AND NOT EXISTS (SELECT FROM calls WHERE id = $28)
+      AND NOT EXISTS (SELECT FROM calls WHERE id = $30)
     RETURNING id),
-recorded AS (INSERT INTO calls (id, outcome) SELECT $28, $29 FROM locked),
+recorded AS (INSERT INTO calls (id, outcome) SELECT $30, $31 FROM locked),
 m AS ({{insert}} FROM locked RETURNING seq, scope_id),
 added AS (
     INSERT INTO passages (memory_seq, scope_id, start, stop, length, lexemes)
     SELECT m.seq, m.scope_id, p.start, p.stop, p.length, p.lexemes::tsvector
-    FROM m, unnest($30::int[], $31::int[], $32::int[], $33::text[])
+    FROM m, unnest($32::int[], $33::int[], $34::int[], $35::text[])
                 AS p (start, stop, length, lexemes)
     RETURNING *),
 {{indexing.following}}
@@ -79,7 +80,8 @@ SELECT true FROM locked
 UPDATE memories
 SET area = $2, ends_with = $3, topic = $4, topic_key = $5, tags = $6, files = $7,
     file_hashes = $8, file = $9, priority = $10, standing = $11,
-    anchors = $12, origin = $13, pinned = $14
+    anchors = $12, origin = $13, pinned = $14, review_state = $15, stands_with = $16,
+    superseded_at = CASE WHEN NOT $17 THEN superseded_at END
 WHERE id = $1
 
 -- name: supersede
@@ -90,6 +92,10 @@ UPDATE memories SET superseded_by = $2, superseded_at = greatest(created_at, $3)
 WITH gone AS (DELETE FROM memories WHERE id = $1 RETURNING superseded_by)
 UPDATE memories SET superseded_by = gone.superseded_by FROM gone
 WHERE memories.superseded_by = $1
+
+-- name: drop_verdicts
+UPDATE memories SET stands_with = array_remove(stands_with, $1)
+WHERE stands_with <> '{}' AND $1 = ANY (stands_with)
 
 -- name: history
 WITH RECURSIVE

@@ -53,10 +53,11 @@ async def note_parts(db: Connection, project: str, file: str) -> list[StoredPart
         return memory_id if memory_id in rows and rows[memory_id]["live"] else None
 
     parts = []
-    for part_id, live, successor, content in rows.values():
+    for part_id, live, successor, content, review_state in rows.values():
         if key_of(part_id):
             corrected = successor is not None and not (successor in rows and key_of(successor))
             correction = in_force(successor) if corrected else None
+            corrected |= review_state is not None  # What a review took out stays out.
             parts.append(StoredPart(part_id, live, corrected, content, correction))
     return parts
 

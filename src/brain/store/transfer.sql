@@ -10,8 +10,8 @@ JOIN scopes s ON s.id = m.scope_id
 WHERE s.project NOT IN ($1, '')
 
 -- name: note_parts
-SELECT m.id, m.superseded_at IS NULL AS live, m.superseded_by, m.content
-FROM (SELECT seq, id, scope_id, content, superseded_at, superseded_by
+SELECT m.id, m.superseded_at IS NULL AS live, m.superseded_by, m.content, m.review_state
+FROM (SELECT seq, id, scope_id, content, superseded_at, superseded_by, review_state
       FROM memories WHERE file = $2 OFFSET 0) m
 WHERE m.scope_id = {{memories.scope}} ORDER BY m.seq
 
@@ -49,7 +49,7 @@ scope_id + 0 = {{memories.scope}} AND seq > coalesce($2::text::bigint, 0) ORDER 
 WITH page AS (
     SELECT seq AS cursor, octet_length(content) AS size, id, type, area, content, topic, tags,
            files, file_hashes, file, priority, author, source, session, created_at, superseded_at,
-           superseded_by, uses, standing, anchors, origin, pinned,
+           superseded_by, uses, standing, anchors, origin, pinned, review_state, stands_with,
            CASE $1 WHEN '' THEN 'global' ELSE 'project' END AS scope
     FROM memories WHERE area || '' <> 'session' AND {{after_seq}})
 {{within_size}}

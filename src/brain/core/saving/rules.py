@@ -16,6 +16,8 @@ def decide(draft: Draft, stored: Stored) -> Verdict:
     if draft.supersedes:
         return _correct(draft, draft.supersedes, stored)
     twins = _mergeable(draft.memory, stored)
+    if draft.memory.review_state:  # What is known, or has been turned down, is not suggested again.
+        return Repeat(twins[0]) if twins else Add(draft.memory)
     if draft.mode is Mode.IMPORT and (known := [t for t in twins if _was_imported(draft, t)]):
         has_history = not all(twin.live for twin in twins)
         return Repeat(known[0] if has_history else _completed(known[0], draft.memory))
@@ -127,6 +129,7 @@ def _restore(draft: Draft, stored: Stored) -> Verdict:
     given = draft.memory
     successor = given.superseded_by and stored.id_here(given.superseded_by)
     memory = replace(given, id=stored.id_here(given.id), superseded_by=successor)
+    memory = replace(memory, stands_with=[*map(stored.id_here, given.stands_with)])
     found, fragment = stored.by_id(memory.id), None
     if found and memory.topic and not found.topic and found.hash != memory.hash:
         # A fragment of brain v1.2.0 that came in before the decision which it belongs to.
@@ -149,7 +152,14 @@ def _has_same_role(a: Memory, b: Memory) -> bool:
 
 def _catch_up(given: Memory, found: Memory, stored: Stored) -> Verdict:
     """Take over what has happened to a memory elsewhere. Nothing superseded comes back in force."""
+    if given.review_state == "suggested":
+        return Repeat(found)
     if given.superseded_at is None:
+        if found.review_state == "suggested" and not stored.in_force(found):
+            found = replace(found, review_state=None, superseded_at=None)
+        if found.live:
+            verdicts = list(dict.fromkeys(found.stands_with + given.stands_with))
+            found = replace(found, pinned=found.pinned or given.pinned, stands_with=verdicts)
         if found.live and given.topic and not found.topic:  # It has become a decision.
             verdict = _put_in_force(given, stored, replace(found, topic=given.topic))
             if isinstance(verdict, Repeat):  # Otherwise a later decision is in force here.
@@ -160,6 +170,7 @@ def _catch_up(given: Memory, found: Memory, stored: Stored) -> Verdict:
     if found.superseded_by or (successor and successor.superseded_by == found.id):
         return Repeat(found)
     gone = found.superseded(given.superseded_by, found.superseded_at or given.superseded_at)
+    gone = replace(gone, review_state=given.review_state or found.review_state)
     if successor and _inherits_topic(successor, found):
         return Repeat(replace(successor, topic=found.topic), (gone,))
     return Repeat(gone)

@@ -22,7 +22,9 @@ def decision_id(fragment_id: str) -> str:
 def ids_needed(project: str, draft: Draft) -> list[str]:
     """The ids that deciding on a draft may look up."""
     memory = draft.memory
-    own = [memory.id, memory.superseded_by] if draft.mode is Mode.RESTORE else []
+    own = (
+        [memory.id, memory.superseded_by, *memory.stands_with] if draft.mode is Mode.RESTORE else []
+    )
     ids = [given for given in (*own, draft.supersedes) if given]
     if draft.mode is not Mode.SAVE:
         ids += [stand_in(project, given) for given in ids]

@@ -1,0 +1,133 @@
+"""The caller's part in `brain_review`: only its checkout shows what is stale or abandoned."""
+
+import asyncio
+from collections import Counter
+from typing import NamedTuple
+
+from brain.core.review import items
+from brain.core.validity import Validity
+from brain.gateway.branch_reports import report_fates
+from brain.gateway.rehashing import Send
+from brain.schemas.anchors import Anchor
+from brain.schemas.fields import Json
+from brain.schemas.review import (
+    REANCHOR,
+    REFERENCES,
+    REVIEW,
+    SUBJECTS,
+    Item,
+    Reanchor,
+    Reason,
+    ReferencesAfter,
+    Review,
+    SubjectsOf,
+    pair_id,
+)
+from brain.schemas.tool import Caller
+from brain.workspace import judging
+from brain.workspace.anchoring import Anchors, anchors_for
+from brain.workspace.files import Workspace
+from brain.workspace.outlines import OF_SECTION, Outline
+
+
+class _Doubt(NamedTuple):
+    id: str
+    reason: Reason
+    evidence: str
+
+
+async def review(send: Send, workspace: Workspace, request: Review, caller: Caller) -> Json:
+    if request.id is None:
+        return await _queue(send, workspace, request, caller)
+    if request.action == "confirm":
+        return await _reanchor(send, workspace, request.id, caller) or await send(
+            REVIEW, request, caller
+        )
+    return await send(REVIEW, request, caller)
+
+
+async def _queue(send: Send, workspace: Workspace, request: Review, caller: Caller) -> Json:
+    """The store's items come first, then those that are found here."""
+    result = await send(REVIEW, request, caller)
+    doubts = await _doubts(send, workspace, caller)
+    doubted = {doubt.id for doubt in doubts}
+    for one in result["items"]:
+        if one["id"] in doubted and "other" in one:
+            one["id"] = pair_id(one["id"], one["other"])
+    result["totals"] |= Counter(doubt.reason for doubt in doubts)
+    wanted = [doubt for doubt in doubts if request.reason in (None, doubt.reason)]
+    start = max(0, request.offset - result["total"])
+    result["total"] += len(wanted)
+    if "next" in result or not (window := wanted[start : start + items.MOST]):
+        return result
+    asked = SubjectsOf(ids=[doubt.id for doubt in window])
+    texts = (await send(SUBJECTS, asked, caller))["subjects"]
+    own = (
+        items.item(d.id, d.reason, texts[d.id]["content"], d.evidence)
+        for d in window
+        if d.id in texts
+    )
+    shown = items.fitting([*map(Item.model_validate, result["items"]), *own])
+    result["items"] = [one.to_json() for one in shown]
+    if (reached := request.offset + len(shown)) < result["total"]:
+        result["next"] = reached
+    return result
+
+
+async def _doubts(send: Send, workspace: Workspace, caller: Caller) -> list[_Doubt]:
+    references: dict[str, Json] = {}
+    after = 0
+    while after is not None:
+        reply = await send(REFERENCES, ReferencesAfter(after=after), caller)
+        references |= reply["page"]
+        after = reply["next"]
+    await report_fates(send, workspace, {"references": references}, caller)
+    # Judging thousands may take a while, and the agent's heartbeats must go on meanwhile.
+    judged = await asyncio.to_thread(judging.validities, references, workspace)
+    branch = workspace.branch
+    found = (_doubt(memory_id, judged[memory_id], branch) for memory_id in reversed(judged))
+    return sorted(filter(None, found), key=lambda doubt: doubt.reason != "stale")
+
+
+def _doubt(memory_id: str, validity: Validity, branch: str | None) -> _Doubt | None:
+    if validity.abandoned:
+        return _Doubt(memory_id, "abandoned", f"Branch {validity.branch} was deleted unmerged.")
+    # What was saved on another open branch describes that branch's code, and is reviewed there.
+    if validity.stale and validity.branch in (None, branch):
+        return _Doubt(memory_id, "stale", validity.keys()["staleReason"])
+    return None
+
+
+async def _reanchor(
+    send: Send, workspace: Workspace, memory_id: str, caller: Caller
+) -> Json | None:
+    """None unless the memory is stale or abandoned."""
+    found = await send(SUBJECTS, SubjectsOf(ids=[memory_id], whole=True), caller)
+    subject = found["subjects"].get(memory_id, {})
+    if not (reference := subject.get("reference")):
+        return None
+    judged = await asyncio.to_thread(judging.validities, {memory_id: reference}, workspace)
+    if not _doubt(memory_id, judged[memory_id], workspace.branch):
+        return None
+    moved = Anchors(workspace).moves(reference)
+    seeing = await asyncio.to_thread(_as_it_is_now, workspace, subject, moved)
+    request = Reanchor(id=memory_id, abandoned=judged[memory_id].abandoned, moved=moved)
+    return await send(REANCHOR, request, caller.model_copy(update=seeing))
+
+
+def _as_it_is_now(workspace: Workspace, subject: Json, moved: dict[str, str]) -> Json:
+    """The hashes and anchors that the memory would have if it were saved today."""
+    before = subject["reference"].get("anchors", ())
+    tied = [*subject["files"], *subject["reference"].get("fileHashes", ())]
+    names = list(dict.fromkeys(moved.get(n, n) for n in (*tied, *(a["path"] for a in before))))
+    seen, anchors = workspace.look(names, contents=True), []
+    headings = {a.get("symbol") for a in before if a["fingerprint"].startswith(OF_SECTION)}
+    for name, content_hash in seen.items():
+        # A part of an imported note stays with its section, while that is there.
+        sections = Outline(workspace.file(name), content_hash).sections() if headings else {}
+        anchors += [
+            Anchor(path=name, symbol=heading, fingerprint=mark, hash=content_hash)
+            for mark, heading in sections.items()
+            if heading in headings
+        ] or [Anchor(**one) for one in anchors_for(workspace, subject["content"], [name])]
+    return {"seen": seen, "anchors": anchors}

@@ -1,0 +1,1 @@
+"""Which memories need a verdict, how they are shown, and what each verdict changes."""

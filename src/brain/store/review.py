@@ -1,0 +1,98 @@
+"""The stored half of the review queue: pairs, suggestions, and what is left to compare."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from brain.core.memory import Memory
+from brain.schemas.review import Reason
+from brain.store import memories
+from brain.store.database import Connection, Row
+from brain.store.queries import query
+
+_sql = partial(query, "review")
+
+
+class Waiting(NamedTuple):
+    id: str
+    reason: Reason
+    other: str | None
+    sign: str | None
+    """What gave a pair away: see `core.review.pairs.Sign`."""
+    shares_id: bool = False
+    """Whether its memory heads another item too."""
+
+
+def _memory(row: Row) -> Memory:
+    return Memory(**{key: value for key, value in row.items() if key not in ("seq", "owed")})
+
+
+async def to_judge(db: Connection, project: str, after: int, limit: int) -> dict[int, Memory]:
+    """By seq, the live memories that rest on code or come from a branch."""
+    rows = await db.fetch(_sql("to_judge"), project, after, limit)
+    return {row["seq"]: _memory(row) for row in rows}
+
+
+async def totals(db: Connection, project: str) -> dict[Reason, int]:
+    return {row[0]: row[1] for row in await db.fetch(_sql("totals"), project)}
+
+
+async def page(
+    db: Connection, project: str, reason: Reason | None, limit: int, offset: int
+) -> list[Waiting]:
+    return [Waiting(*row) for row in await db.fetch(_sql("page"), project, reason, limit, offset)]
+
+
+async def pairs_of(db: Connection, project: str, memory_id: str) -> list[Waiting]:
+    """The unsettled pairs that it is in."""
+    return [Waiting(*row) for row in await db.fetch(_sql("pairs_of"), project, memory_id)]
+
+
+async def add_pair(db: Connection, first: str, second: str, sign: str) -> None:
+    await db.execute(_sql("add_pair"), first, second, sign)
+
+
+async def drop_series(db: Connection, ids: Sequence[str]) -> None:
+    """Takes back the conflicts of memories that have turned out to be entries of one log."""
+    await db.execute(_sql("drop_series"), ids)
+
+
+async def next_to_compare(db: Connection, scope: str, limit: int) -> dict[int, Memory]:
+    """By seq, oldest first, and only as far as they have been embedded."""
+    found = {}
+    for row in await db.fetch(_sql("next_to_compare"), scope, limit):
+        if row["owed"]:
+            break
+        found[row["seq"]] = _memory(row)
+    return found
+
+
+async def newest_uncompared(db: Connection, scope: str, limit: int) -> list[Memory]:
+    """The last `limit` memories, and as many decisions."""
+    return await memories.fetch(db, _sql("newest_uncompared"), scope, limit)
+
+
+async def count_uncompared(db: Connection, scope: str) -> int:
+    return int(await db.fetchval(_sql("count_uncompared"), scope))
+
+
+async def move_mark(db: Connection, scope: str, seq: int) -> None:
+    await db.execute(_sql("move_mark"), scope, seq)
+
+
+async def scopes_behind(db: Connection) -> list[str]:
+    return [row[0] for row in await db.fetch(_sql("scopes_behind"))]
+
+
+async def serving_model(db: Connection) -> int | None:
+    found: int | None = await db.fetchval(_sql("serving_model"))
+    return found
+
+
+async def vectors(db: Connection, ids: Iterable[str], model_id: int) -> dict[str, bytes]:
+    """Of each memory's first passage, if that has been embedded."""
+    return {row[0]: row[1] for row in await db.fetch(_sql("vectors"), list(ids), model_id)}
+
+
+async def owners(db: Connection, passage_ids: Sequence[int]) -> list[str]:
+    return [row[0] for row in await db.fetch(_sql("owners"), passage_ids)]
