@@ -196,7 +196,8 @@ class Finder:
         beside = await search.neighbours(db, corpus, probe, ranking.missing_neighbours(ranked))
         ranked = ranking.score([*ranked, *beside], keywords, period, question.now)
         coherent = ranking.coherence(ranked, probe.kinship)
-        return _Ranked(ranking.with_neighbours(ranked, coherent), keywords, coherent)
+        ranked = ranking.with_neighbours(ranked, coherent)
+        return _Ranked(ranking.with_kin(ranked, coherent, probe.kinship), keywords, coherent)
 
     async def _reorder(
         self,

@@ -75,6 +75,17 @@ def test_only_a_coherent_session_lifts_its_neighbours(thread, second):
     assert (order[0].place, order[1].session) == (5, second)
 
 
+@pytest.mark.parametrize(("coherence", "second"), [(0.0, 30), (1.0, 20)])
+def test_what_resembles_the_best_hit_rises_but_stays_below_it(coherence, second):
+    axes = np.eye(4, dtype=np.float32)
+    best, unlike, alike = candidate(10, 0.9), candidate(20, 0.4), candidate(30, 0.3)
+    for one, axis in ((best, 1), (unlike, 2), (alike, 1)):
+        one.vector = to_postgres(axes[0] + axes[axis])
+    kinship = Probe.around(1, 0.0, axes[3], axes[0], 1000).kinship
+    order = ranking.with_kin(ranked(best, unlike, alike), {0: coherence}, kinship)
+    assert [one.place for one in order[:2]] == [10, second]
+
+
 def test_an_identifier_counts_as_far_as_the_rest_of_the_query_matches():
     keywords = Keywords.weigh(dict.fromkeys(["=a.py", "slow", "import", "cold"], 2), 100, 1000)
     passing = candidate(1, 0.3, counts={"=a.py": 1, "slow": 1})

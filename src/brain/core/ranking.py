@@ -21,6 +21,7 @@ EXACT = 0.3
 CONTEXT = 0.35
 PERIOD = 0.28
 LIFT = 0.35
+KIN = 0.7
 RERANK = 0.045
 RERANK_LIFT = 0.25
 AGE, PRIORITY, USE = 0.01, 0.02, 0.005
@@ -32,6 +33,7 @@ LEADERS = 10
 NEIGHBOURS = {-1: 1.0, 1: 1.0, -2: 0.75, 2: 0.75}
 _BORROWED = {-1: 0.7, 1: 0.5, -2: 0.5, 2: 0.35}
 """The share of a neighbour's keywords that counts: a reply leans on what came before it."""
+_KIN_AMONG = 20
 _BEFORE, _AFTER = timedelta(days=1), timedelta(days=3)
 _NEAR_PERIOD = 0.75
 _SESSION_PLACES = 2**32
@@ -203,6 +205,25 @@ def _lifted(
                 gaps[place] = max(gaps.get(place, 0.0), share * (leader.score - at[place].score))
     for place, gap in gaps.items():
         at[place].add("neighbour", lift * gap * coherent.get(at[place].session, 1.0))
+    return _in_order(ranked)
+
+
+def with_kin(
+    ranked: Sequence[Candidate],
+    coherent: Mapping[int, float],
+    kinship: Callable[[Sequence[Pair]], Sequence[float]],
+) -> list[Candidate]:
+    """Move what resembles the best hit part of the way up to it. None can overtake it.
+
+    A second note on its subject often lacks the query's words. In a coherent session the
+    neighbours serve better, since there everything resembles everything.
+    """
+    if not ranked or not (best := ranked[0]).vector:
+        return list(ranked)
+    if lift := KIN * (1 - coherent.get(best.session, 0.0)):
+        others = [candidate for candidate in ranked[1:_KIN_AMONG] if candidate.vector]
+        for other, value in zip(others, kinship([(best, o) for o in others]), strict=True):
+            other.add("kin", lift * max(0.0, value) ** 2 * (best.score - other.score))
     return _in_order(ranked)
 
 
