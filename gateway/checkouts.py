@@ -8,7 +8,7 @@ from pathlib import Path
 
 from brain.core.quoting import name as quoted
 from brain.gateway import reviewing
-from brain.gateway.branch_reports import origin_for, report_fates
+from brain.gateway.branch_reports import catch_up, origin_for, report_fates
 from brain.gateway.git_watch import GitWatch
 from brain.gateway.misplacement import warn_if_misplaced
 from brain.gateway.rehashing import Send, send_with_hashes
@@ -18,7 +18,7 @@ from brain.schemas.errors import Invalid
 from brain.schemas.fields import Json, Request
 from brain.schemas.leases import LOCK_ACQUIRE
 from brain.schemas.review import Review
-from brain.schemas.tool import ATTENDED, Caller
+from brain.schemas.tool import ATTENDED, Caller, Effect
 from brain.workspace.anchoring import former_names
 from brain.workspace.files import Place, Workspace, look_at, repositories_in
 
@@ -56,14 +56,18 @@ async def send_from(
         _check_no_repository_inside(places)
     if not project_is_set:
         facts |= _for_lease(workspace, places, caller) if leasing else _for_memory(workspace)
-    caller = caller.model_copy(update=facts)
+    caller = await catch_up(send, workspace, tool, request, caller.model_copy(update=facts))
     send = partial(git.send, holder) if git else send
     # A result has names from the project that answered it.
     judge = holder if leasing else workspace
     if isinstance(request, Review):
         return await reviewing.review(send, workspace, request, caller)
     result = await send_with_hashes(send, judge, tool, request, caller)
-    await report_fates(send, judge, result, caller)
+    if await report_fates(send, judge, result, caller) and tool.effect is Effect.READS:
+        notices = result.get("notices", [])  # They are delivered only once.
+        result = await send_with_hashes(send, judge, tool, request, caller)
+        if notices:
+            result["notices"] = [*notices, *result.get("notices", ())]
     result = mark_stale(result, judge)
     return result if project_is_set else warn_if_misplaced(result, workspace, tool, caller)
 

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
+from brain.gateway.branch_reports import watch_branches
 from brain.gateway.call_meta import printable
 from brain.gateway.checkouts import send_from
 from brain.gateway.git_watch import GitWatch
@@ -95,13 +96,18 @@ class Client:
         """Say each second which agents are alive, and of each that it has left when it does."""
         self._attended = set()
         self.meet(None, os.environ.get("CLAUDE_CODE_SESSION_ID"))
-        watching = asyncio.create_task(self._git.watch(self.caller))
+        watches = (
+            self._git.watch(self.caller),
+            watch_branches(self._backend.call, lambda: self.workspace, self.caller),
+        )
+        watching = [asyncio.create_task(watch) for watch in watches]
         try:
             while True:
                 await self._report(self._agents.present())
                 await asyncio.sleep(1)
         finally:
-            watching.cancel()
+            for task in watching:
+                task.cancel()
             self._agents.close()
             with suppress(TimeoutError):
                 async with asyncio.timeout(1):

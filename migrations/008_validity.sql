@@ -5,6 +5,16 @@ ALTER TABLE memories
 ALTER TABLE memories ALTER anchors SET STATISTICS 0;
 CREATE INDEX memories_pinned ON memories ((scope_id + 0)) WHERE pinned AND superseded_at IS NULL;
 
+-- A topic has one decision in force on the default branch, and one on each other branch.
+DROP INDEX memories_in_force;
+CREATE UNIQUE INDEX memories_in_force
+    ON memories ((scope_id + 0), topic_key, coalesce(origin ->> 'branch', ''))
+    WHERE topic_key IS NOT NULL AND superseded_at IS NULL;
+CREATE INDEX memories_unmerged ON memories ((scope_id + 0))
+    WHERE origin IS NOT NULL AND superseded_at IS NULL;
+CREATE INDEX memories_replacing ON memories ((scope_id + 0))
+    WHERE origin ? 'replaces' AND superseded_at IS NULL;
+
 -- The injection finds the latest of these without reading through an import.
 CREATE INDEX memories_written ON memories (scope_id, created_at) WHERE file IS NULL;
 CREATE INDEX memories_lessons ON memories (scope_id, created_at) WHERE type = 'lesson';

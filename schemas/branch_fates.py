@@ -5,10 +5,24 @@ from typing import Literal
 from pydantic import Field
 
 from brain.schemas.continuity import Done
-from brain.schemas.fields import Name, Request
-from brain.schemas.tool import Effect, Queue, Tool
+from brain.schemas.fields import Json, Model, Name, Request
+from brain.schemas.tool import Effect, Nothing, Queue, Tool
 
-MOST_REPORTED = 200
+MOST_REPORTED = 2000
+
+
+class UnmergedOrigins(Model):
+    origins: dict[str, Json]
+    """By memory. Those of open branches come first."""
+
+
+UNMERGED_ORIGINS = Tool(
+    "unmerged_origins",
+    "The origins of the live memories that are not known to be merged.",
+    Nothing,
+    UnmergedOrigins,
+    Queue.RECALL,
+)
 
 
 class BranchFate(Request):

@@ -73,6 +73,7 @@ INTERNAL: list[AnyTool] = [
     memory.FILES_OF,
     memory.FILL_HASHES,
     branch_fates.SETTLE_BRANCHES,
+    branch_fates.UNMERGED_ORIGINS,
     review.REFERENCES,
     review.SUBJECTS,
     review.REANCHOR,

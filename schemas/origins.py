@@ -23,5 +23,7 @@ class Origin(Model):
     """Names the branch's reflog, which the clone that saved the memory keeps."""
     sample: Maybe[Annotated[dict[FilePath, _ObjectId], Field(max_length=8)]] = None
     """Some files as the branch had changed them, for clones that never fetch its commits."""
+    replaces: Maybe[list[Name]] = None
+    """The memories that it supersedes on its branch, and everywhere once that is merged."""
     abandoned: Maybe[bool] = None
     """As the clone that saved the memory has reported."""

@@ -15,6 +15,8 @@ class Reference(Model):
     """The start of its text, if it has such files: see `Anchors.changes`."""
     origin: Maybe[Json] = None
     pinned: Maybe[bool] = None
+    replaced_by: Maybe[dict[str, Json]] = None
+    """The origins of the memories that take its place on their branches, by id."""
 
 
 class Referring(Model):

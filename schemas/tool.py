@@ -15,6 +15,7 @@ from brain.schemas.paths import MOST_SUBMODULES
 from brain.schemas.worktrees import Worktree
 
 MAX_NESTING = 16
+MOST_SET_ASIDE = 5000
 ATTENDED = "s-"
 """Starts the id of a session whose gateway sends heartbeats, so that its death can be noticed."""
 
@@ -137,6 +138,8 @@ class Caller(Model):
     """What the files in this call were called before they moved."""
     origin: Origin | None = None
     """For a memory that this call saves."""
+    set_aside: list[Name] = Field(default_factory=list, max_length=MOST_SET_ASIDE)
+    """The memories that do not hold in its work tree: abandoned, or replaced on its branch."""
     subagent: Name | None = None
     """The host's id for the subagent in which a hook fires. It acts for its parent agent."""
 

@@ -73,7 +73,7 @@ class Evidence:
         """What completed tasks like this one found. Those of failed ones are lessons."""
         only = Filter(type="task")
         question = Question(call.caller.project, task, call.at, _FINDINGS, only, in_context=False)
-        found = (await self._finder.find(question.of(call.caller))).matches
+        found = (await self._finder.find(question.holding_for(call.caller))).matches
         return [m.memory for m in found if m.memory.source == TASK and not m.evidence.weak]
 
     async def similarities(self, pairs: Sequence[Pair]) -> Similarities:
@@ -101,7 +101,7 @@ class Evidence:
             Found(
                 m.memory, m.evidence.similarity, sum(m.evidence.matches.values()), m.evidence.span
             )
-            for m in (await self._finder.find(question.of(call.caller))).matches
+            for m in (await self._finder.find(question.holding_for(call.caller))).matches
         ]
 
     async def _risk_by_meaning(self, like: Embedded) -> RiskByMeaning | None:

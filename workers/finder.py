@@ -47,6 +47,12 @@ class Question:
     in_context: bool = True
     """Whether neighbours and named dates count, or only each memory's own text."""
     submodules: Submodules = field(default_factory=dict)
+    set_aside: frozenset[str] | None = None
+    """If given, these memories are left out, and so are all that are known to be abandoned."""
+
+    def holding_for(self, caller: Caller) -> "Question":
+        """The same, of the memories that hold in the caller's work tree."""
+        return replace(self.of(caller), set_aside=frozenset(caller.set_aside))
 
     def of(self, caller: Caller) -> "Question":
         """The same, put to the caller's submodules too."""
@@ -133,10 +139,13 @@ class Finder:
             answer.by_keyword, answer.by_meaning = len(ids), len(nearest)
             ranked = await self._rank(db, question, corpus, probe, ids, nearest, verbatim)
             most = max(question.limit, _RERANKED if question.rerank else _COMPARED)
-            kept = ranked.candidates[:most]
+            aside = question.set_aside or ()
+            kept = [c for c in ranked.candidates if c.memory_id not in aside][:most]
             found = await memories.by_ids(
                 db, question.project, (c.memory_id for c in kept), question.submodules
             )
+        if question.set_aside is not None:
+            found = {key: memory for key, memory in found.items() if not memory.abandoned}
         matches = {c.memory_id: Match(found[c.memory_id], c) for c in kept if c.memory_id in found}
         _grade(question, matches, ranked)
         ordered = await self._reorder(question, matches, probe, ranked.coherent, answer)

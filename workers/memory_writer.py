@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from brain.bus import tied_paths
 from brain.bus.connection import Redis
+from brain.core import branching
 from brain.core.memory import GLOBAL, Memory
 from brain.core.saving import Add, Draft, Mode, Refuse, Repeat, Stored, Verdict, decide
 from brain.core.saving.stored import ids_needed
@@ -26,15 +28,19 @@ class Saved(Model):
     overtaken_by: str | None = None
     """A later decision that was already in force when this one arrived."""
     error: str | None = None
+    until_merged: bool = False
+    """Whether `superseded` stays in force outside the caller's branch."""
 
     @classmethod
     def of(cls, verdict: Verdict) -> "Saved":
         if isinstance(verdict, Refuse):
             return cls(error=verdict.reason)
+        earlier = (*verdict.superseded, *verdict.replaced)
         return cls(
             id=verdict.memory.id,
             duplicate=isinstance(verdict, Repeat),
-            superseded=verdict.superseded[0].id if verdict.superseded else None,
+            superseded=earlier[0].id if earlier else None,
+            until_merged=bool(verdict.replaced and not verdict.superseded),
             overtaken_by=verdict.memory.superseded_by if isinstance(verdict, Add) else None,
         )
 
@@ -90,6 +96,7 @@ class MemoryWriter:
         stored.apply(verdict := decide(draft, stored))
         await self.write(db, stored)
         if self._caller and not isinstance(verdict, Refuse) and verdict.memory.topic:
+            await self.outbox.tell_readers(db, verdict.replaced)
             author = self._caller.holder_name()  # It knows its own decision as if shown it.
             await mail.note_shown(db, self._project, author, [verdict.memory.id])
         return Saved.of(verdict)
@@ -110,7 +117,7 @@ class MemoryWriter:
             hashes = [memory.hash for memory in wanted if memory.project == scope]
             found += await memories.by_hashes(db, scope, hashes)
         for decision in {(m.project, m.topic_key): m for m in wanted if m.topic}.values():
-            found += filter(None, [await memories.in_force(db, decision)])
+            found += await memories.on_topic(db, decision)
         return Stored(project, [*found, *named], foreign)
 
     async def tokenise(self, stored: Stored) -> None:
@@ -126,6 +133,7 @@ class MemoryWriter:
 
     async def write(self, db: Connection, stored: Stored) -> None:
         """Saves what verdicts have changed in `stored`, which was read under the scopes' locks."""
+        await self._land(db, stored)
         self.check_allowed(stored)
         # Superseded ones first: Postgres lets a topic have only one decision in force.
         for before, after in sorted(stored.changed, key=lambda pair: pair[1].live):
@@ -135,6 +143,23 @@ class MemoryWriter:
         ended = [before for before, after in stored.changed if before.live and not after.live]
         await self.outbox.tell_readers(db, ended)
         self._written += [*added, *_relabelled(stored)]
+
+    async def _land(self, db: Connection, stored: Stored) -> None:
+        """What a memory has replaced on its branch is superseded once it belongs to no branch."""
+        for before, after in stored.changed:
+            heir = after if after.live else stored.by_id(after.superseded_by)
+            if not (heir and before.live and branching.left_its_branch(before, heir)):
+                continue
+            if before.replaces:
+                stored.include((await memories.by_ids(db, self._project, before.replaces)).values())
+            if heir.topic:
+                stored.include(await memories.on_topic(db, heir))
+            heir = stored.by_id(heir.id) or heir  # An earlier round may have ended it.
+            replaced = [*filter(None, map(stored.by_id, before.replaces))]
+            for ended in branching.landing(
+                heir, replaced, stored.on_topic(heir), datetime.now(UTC)
+            ):
+                stored.apply(Repeat(ended))
 
     async def after_commit(self, redis: Redis) -> None:
         await self.outbox.raise_flags(redis)

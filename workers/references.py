@@ -1,13 +1,15 @@
 """Adds to a reply what its memories rest on, for the caller's side to judge."""
 
+from datetime import datetime
 from typing import Any
 
 from brain.bus.worker import Route
 from brain.core.memory import Memory
 from brain.schemas.fields import Model
 from brain.schemas.references import Reference, Referring
-from brain.schemas.tool import Call
-from brain.store import memories
+from brain.schemas.search import Search
+from brain.schemas.tool import Call, Caller
+from brain.store import branches, memories
 from brain.store.database import Database
 
 
@@ -34,12 +36,28 @@ class References:
         async def handle(call: Call, request: Any) -> Model:
             reply, caller = await route.handle(call, request), call.caller
             if caller.judges and isinstance(reply, Referring) and reply.references is None:
-                reply.references = {}
-                if ids := set(reply.memory_ids()):
-                    async with self._database.connection() as db:
-                        found = await memories.by_ids(db, caller.project, ids, caller.submodules)
-                    pairs = ((memory.id, reference_of(memory)) for memory in found.values())
-                    reply.references = {memory_id: one for memory_id, one in pairs if one}
+                ids = set(reply.memory_ids())
+                # What a branch has replaced since is no reason to hide the past.
+                as_of = request.as_of if isinstance(request, Search) else None
+                reply.references = await self._of(caller, ids, as_of) if ids else {}
             return reply
 
         return Route(route.tool, handle)
+
+    async def _of(
+        self, caller: Caller, ids: set[str], as_of: datetime | None
+    ) -> dict[str, Reference]:
+        async with self._database.connection() as db:
+            found = await memories.by_ids(db, caller.project, ids, caller.submodules)
+            newer = await branches.replacing(db, caller.project, ids)
+        references = {m.id: one for m in found.values() if (one := reference_of(m))}
+        live = {memory.id for memory in found.values() if memory.live}
+        for memory in newer:
+            if memory.origin and (as_of is None or memory.created_at <= as_of):
+                for old in live.intersection(memory.replaces):
+                    reference = references.setdefault(old, Reference())
+                    reference.replaced_by = {
+                        **(reference.replaced_by or {}),
+                        memory.id: memory.origin,
+                    }
+        return references

@@ -80,4 +80,4 @@ def _line(memory: Summary, caller: Caller) -> str:
     # A hook of an earlier release sends the hashes of the files that it edits, and no more.
     then = (memory.file_hashes or {}).items()
     changes = [Change("changed", path) for path, old in then if caller.seen.get(path, old) != old]
-    return memory_lines.marked(line, {memory.id: Validity(changes)}, drops_abandoned=False)
+    return memory_lines.marked(line, {memory.id: Validity(changes)}, drops_void=False)

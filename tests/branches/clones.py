@@ -44,10 +44,10 @@ class Clone:
 
     def fate(self, reference):
         """As a reader is told it: a branch that cannot be judged is shown as open."""
-        return Origins(Workspace(self.folder)).fate(reference) or "unmerged"
+        return Origins(Workspace(self.folder)).fate(reference["origin"]) or "unmerged"
 
     def news(self, reference):
-        return Origins(Workspace(self.folder)).news(reference)
+        return Origins(Workspace(self.folder)).news(reference["origin"])
 
     def merge(self, way, branch="feat"):
         ways = {

@@ -14,11 +14,6 @@ PRUNE = ("reflog expire --expire=now --all", "gc --prune=now")
 
 
 @pytest.fixture
-def repo(tmp_path):
-    return Clone.started(tmp_path / "repo")
-
-
-@pytest.fixture
 def saved(repo):
     """A memory saved after the first commit of `feat`."""
     return repo.git("checkout -b feat").commit("a.py").save()
@@ -179,7 +174,27 @@ def test_git_is_asked_once_for_all_branches_and_then_not_at_all(repo, monkeypatc
     monkeypatch.setattr(subprocess, "run", lambda *a, **k: runs.append(a) or run(*a, **k))
     for most in (6, 0):
         runs.clear()
-        origins = Origins(Workspace(repo.folder), memories)
-        assert {origins.fate(memory) for memory in memories} == {"unmerged"}
+        origins = Origins(Workspace(repo.folder), (memory["origin"] for memory in memories))
+        assert {origins.fate(memory["origin"]) for memory in memories} == {"unmerged"}
         assert repo.save()
         assert len(runs) <= most
+
+
+@pytest.mark.parametrize("default", ["master", "trunk", "develop", "production"])
+def test_the_default_goes_by_its_usual_name_or_by_the_remote_head(tmp_path, default):
+    clone = Clone.started(tmp_path / "repo", default)
+    if default == "production":
+        clone = clone.git("branch main").cloned("clone")
+    assert clone.save() is None
+    memory = clone.git("checkout -b feat").commit("a.py").save()
+    assert clone.git(f"checkout {default}").fate(memory) == "unmerged"
+    assert clone.git("merge feat", "checkout --detach HEAD~").fate(memory) == "merged"
+
+
+def test_a_shallow_clone_follows_its_own_branches(repo):
+    clone = repo.commit("m.py").cloned("shallow", "--depth=1")
+    kept = clone.git("checkout -b feat").commit("a.py").save()
+    lost = clone.git("checkout -b trial main").commit("b.py").save()
+    assert {clone.fate(kept), clone.fate(lost)} == {"unmerged"}
+    clone.merge("squash").git("branch -D feat trial")
+    assert (clone.fate(kept), clone.fate(lost)) == ("merged", "abandoned")

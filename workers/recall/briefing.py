@@ -98,7 +98,8 @@ class Briefing:
 
     async def _read_relevant(self, call: Call, task: str, standing: Standing, limit: int) -> None:
         """Decisions and lessons are searched apart, or the parts of a long note would hide them."""
-        question = Question(call.caller.project, task, call.local_time, limit).of(call.caller)
+        question = Question(call.caller.project, task, call.local_time, limit)
+        question = question.holding_for(call.caller)
         kinds = (Filter(type="config"), Filter(type="lesson"), Filter())
         answers = await asyncio.gather(
             *(self._finder.find(replace(question, filter=kind)) for kind in kinds)

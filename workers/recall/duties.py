@@ -2,6 +2,7 @@ from brain.bus.worker import route
 from brain.schemas import (
     access,
     board,
+    branch_fates,
     continuity,
     health,
     judgement,
@@ -43,6 +44,7 @@ def build(services: Services) -> Duties:
         route(search.SEMANTIC_RECALL, searches.semantic_recall),
         route(memory.GET, reads.get),
         route(memory.LIST, reads.page),
+        route(branch_fates.UNMERGED_ORIGINS, reads.unmerged_origins),
         route(memory.MEMORY_STATS, reads.stats),
         route(review.REFERENCES, reviewed.references),
         route(review.SUBJECTS, reviewed.subjects),

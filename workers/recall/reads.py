@@ -1,15 +1,19 @@
 """Reading by id, by page, and in total."""
 
 from brain.core import showing
-from brain.core.memory import GLOBAL
+from brain.core.memory import GLOBAL, Memory
 from brain.core.passages import excerpt
 from brain.schemas.access import TokenHash, Verified
+from brain.schemas.branch_fates import MOST_REPORTED, UnmergedOrigins
 from brain.schemas.health import StoreReport
 from brain.schemas.memory import ById, ListMemories, MostUsed, Page, Stats, Summary, Version, Whole
 from brain.schemas.tool import Call, Nothing
-from brain.store import embeddings, memories, tokens
-from brain.store.database import Database
+from brain.store import branches, embeddings, memories, tokens
+from brain.store.database import Connection, Database
 from brain.workers.recall.uses import Uses
+
+_MOST_ABANDONED = 100
+"""The latest are judged again, in case their branch is back. Others are when a reply shows them."""
 
 
 class Reads:
@@ -21,6 +25,7 @@ class Reads:
             chain = await memories.history(
                 db, call.caller.project, request.id, call.caller.submodules
             )
+            chain = await _across_branches(db, call.caller.project, chain)
         m = next((memory for memory in chain if memory.id == request.id), None)
         if m is None:
             return Whole(success=False, id=request.id, error=showing.unknown_id(request.id))
@@ -48,6 +53,13 @@ class Reads:
             )
         items = showing.fit([showing.summary(Summary, memory) for memory in found])
         return Page(items=items, total=total, page=request.page, page_size=request.page_size)
+
+    async def unmerged_origins(self, call: Call, _: Nothing) -> UnmergedOrigins:
+        project = call.caller.project
+        async with self._database.connection() as db:
+            origins = await branches.unmerged(db, project, MOST_REPORTED, abandoned=False)
+            origins |= await branches.unmerged(db, project, _MOST_ABANDONED, abandoned=True)
+        return UnmergedOrigins(origins=origins)
 
     async def stats(self, call: Call, _: Nothing) -> Stats:
         project, submodules = call.caller.project, call.caller.submodules
@@ -87,3 +99,11 @@ class Reads:
     async def verify_token(self, _: Call, request: TokenHash) -> Verified:
         async with self._database.connection() as db:
             return await tokens.verify(db, request.hash)
+
+
+async def _across_branches(db: Connection, project: str, chain: list[Memory]) -> list[Memory]:
+    """A history, with what it replaces on its branch and what replaces it on others."""
+    replaced = [old for memory in chain for old in memory.replaces]
+    earlier = (await memories.by_ids(db, project, replaced)).values() if replaced else ()
+    later = await branches.replacing(db, project, (memory.id for memory in chain))
+    return [*{memory.id: memory for memory in (*earlier, *chain, *later)}.values()]

@@ -23,9 +23,12 @@ class Searches:
         only = replace(only, former_names=tuple(call.caller.former_names))
         now = r.as_of.astimezone(call.local_time.tzinfo) if r.as_of else call.local_time
         question = Question(call.caller.project, r.query, now, r.limit, only, rerank=r.rerank)
-        answer = await self._finder.find(question.of(call.caller))
+        unasked = call.caller.source == "hook"
+        answer = await self._finder.find(
+            question.holding_for(call.caller) if unasked else question.of(call.caller)
+        )
         hits = self._hits(question, answer, "brain_list", explain=r.explain)
-        if call.caller.source == "hook":
+        if unasked:
             for hit, match in zip(hits.results, answer.matches, strict=True):
                 hit.sure = match.evidence.is_at_least(Relevance.SURE)
         hits.fusion_note = hits.fusion_note or (

@@ -2,23 +2,34 @@
 
 from dataclasses import replace
 
-from brain.schemas.branch_fates import BranchFates
+from brain.core.memory import Memory
+from brain.core.saving import Repeat, Stored
+from brain.schemas.branch_fates import BranchFate, BranchFates
 from brain.schemas.continuity import Done
 from brain.schemas.tool import Call
 from brain.store import memories
-from brain.store.database import Database
+from brain.workers.duties import Services
+from brain.workers.memory_writer import MemoryWriter
 
 
-async def settle_branches(database: Database, call: Call, request: BranchFates) -> Done:
+async def settle_branches(services: Services, call: Call, request: BranchFates) -> Done:
     project, reports = call.caller.project, {report.id: report for report in request.fates}
-    async with database.transaction() as db:
+    writer = MemoryWriter(project)  # Nobody decides this, so the reporter is told of it too.
+    async with services.database.transaction() as db:
         await memories.lock(db, project)
-        for memory in (await memories.by_ids(db, project, reports)).values():
-            report, origin = reports[memory.id], dict(memory.origin or {})
-            if memory.project == project and origin.get("commit") == report.commit:
-                origin.pop("abandoned", None)
-                if report.fate == "abandoned":
-                    origin["abandoned"] = True
-                settled = replace(memory, origin=None if report.fate == "merged" else origin)
-                await memories.update(db, memory, settled)
+        found = (await memories.by_ids(db, project, reports)).values()
+        stored = Stored(project, own := [memory for memory in found if memory.project == project])
+        for memory in own:
+            stored.apply(Repeat(_settled(memory, reports[memory.id])))
+        await writer.write(db, stored)
+    await writer.after_commit(services.bus.redis)
     return Done()
+
+
+def _settled(memory: Memory, report: BranchFate) -> Memory:
+    origin = {key: value for key, value in (memory.origin or {}).items() if key != "abandoned"}
+    if origin.get("commit") != report.commit:
+        return memory
+    if report.fate == "abandoned":
+        origin["abandoned"] = True
+    return replace(memory, origin=None if report.fate == "merged" else origin)

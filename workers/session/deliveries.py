@@ -9,7 +9,7 @@ from brain.core.notices import Kind, Letter, Wording
 from brain.schemas.continuity import Done
 from brain.schemas.messages import Mail, SettleMail, TakeMail
 from brain.schemas.tool import Call, Caller
-from brain.store import mail, memories, tasks
+from brain.store import branches, mail, memories, tasks
 from brain.store.database import Connection
 from brain.workers.duties import Services
 from brain.workers.outbox import refill_flags
@@ -93,6 +93,11 @@ async def _wording(db: Connection, caller: Caller, letter: Letter) -> Wording:
         case Kind.DECISION:
             versions = await memories.history(db, project, letter.subject)
             successor = next((version for version in versions if version.live), None)
+            if successor and successor.id == letter.subject:  # Only a branch has replaced it.
+                if not (newer := await branches.replacing(db, project, [successor.id])):
+                    return Wording()
+                await mail.note_shown(db, project, caller.holder_name(), [successor.id])
+                successor = newer[-1]
             if successor:
                 await mail.note_shown(db, project, caller.holder_name(), [successor.id])
             return notices.of_decision(letter, successor)

@@ -46,7 +46,7 @@ def build(services: Services) -> Duties:
         route(review.REANCHOR, reviews.reanchor),
         route(memory.FILES_OF, hashes.files_of),
         route(memory.FILL_HASHES, hashes.fill),
-        route(SETTLE_BRANCHES, partial(settle_branches, services.database)),
+        route(SETTLE_BRANCHES, partial(settle_branches, services)),
         route(continuity.SAVE_SNAPSHOT, work.save_snapshot),
         route(continuity.END_SESSION, work.end_session),
         route(tasks.TASK_UPDATE, work.task_update),

@@ -37,7 +37,9 @@ class Forgetting:
             await outbox.tell_readers(db, erased)
             if all_versions:
                 return _reply(memory, erased, remaining=[])
-            return _reply(memory, erased, forgetting.earlier_versions(memory, versions))
+            on_other_branches = any(m.live and m.topic and m is not memory for m in versions)
+            remaining = forgetting.earlier_versions(memory, versions)
+            return _reply(memory, erased, remaining, still_decided=on_other_branches)
 
         reply = await calls.once(self._database, call.id, Forgotten, write, LONG_WRITE_S)
         await outbox.raise_flags(self._bus.redis)
@@ -66,11 +68,18 @@ async def _locked_versions(db: Connection, call: Call, memory_id: str) -> list[M
     return await memories.versions(db, project, memory_id)
 
 
-def _reply(memory: Memory, erased: Sequence[Memory], remaining: Sequence[Memory]) -> Forgotten:
+def _reply(
+    memory: Memory,
+    erased: Sequence[Memory],
+    remaining: Sequence[Memory],
+    *,
+    still_decided: bool = False,
+) -> Forgotten:
     """It is kept with the call's id, so it names no topic."""
     said = []
     had_history = remaining or len(erased) > 1
-    if had_history and any(m.topic and m.live and m.project != GLOBAL for m in erased):
+    was_in_force = any(m.topic and m.live and m.project != GLOBAL for m in erased)
+    if had_history and was_in_force and not still_decided:
         said.append("No decision on its topic is in force now.")
     if remaining:
         said.append(

@@ -81,13 +81,17 @@ async def _record(
     if cited_id and not cited:
         error = f"This project has no capsule with the id {cited_id}. Nothing was recorded."
         return OutcomeRecorded(success=False, error=error)
+    candidates = [c for c in candidates if not (c.abandoned or c.id in call.caller.set_aside)]
     await sessions.close_checkpoints(db, project, with_text=outcome.task)
     earned = await asyncio.to_thread(credit, outcome, cited, candidates, similarities)
     reply = OutcomeRecorded(success=True, message=_why_not(earned, call))
     if (capsule := earned.capsule) and capsule.standing:
         before = Standing(**capsule.standing)
         after = before.succeeded() if outcome.success else before.failed()
-        await memories.update(db, capsule, replace(capsule, standing=asdict(after)))
+        credited = replace(capsule, standing=asdict(after))
+        if outcome.success and not call.caller.origin and not capsule.replaces:
+            credited = replace(credited, origin=None)  # It has worked on the default branch too.
+        await memories.update(db, capsule, credited)
         reply.id = reply.capsule_id = capsule.id
         reply.maturity = after.maturity
     if memory := _to_keep(call, outcome, capsule):

@@ -31,6 +31,7 @@ class Planner:
 
     async def plan(self, call: Call, request: PlanTask) -> Plan:
         tied = await self._notes.tied_to(call.caller, request.files) if request.files else []
+        tied = [m for m in tied if not (m.abandoned or m.id in call.caller.set_aside)]
         evidence, findings = await asyncio.gather(
             self._evidence.about(call, request.task, tied),
             self._evidence.findings(call, request.task),

@@ -68,7 +68,12 @@ class Writes:
             duplicate=saved.duplicate,
             superseded=saved.superseded,
         )
-        if saved.superseded:
+        if saved.until_merged:
+            reply.message = (
+                f"This supersedes {saved.superseded} on your branch, and everywhere once that is "
+                "merged."
+            )
+        elif saved.superseded:
             reply.message = f"This supersedes {saved.superseded}, the last decision on the topic."
         elif saved.overtaken_by:
             reply.message = f"Kept as history: a later decision, {saved.overtaken_by}, is in force."

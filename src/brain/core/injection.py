@@ -100,7 +100,7 @@ class Standing:
 
     def with_every_mark(self, text: str) -> str:
         """The longest that the text can be once the caller's side has judged its memories."""
-        return memory_lines.marked(text, self._at_worst, drops_abandoned=False)
+        return memory_lines.marked(text, self._at_worst, drops_void=False)
 
 
 def memory_line(memory: Memory, text: str | None = None, limit: int = _TEXT_CHARS) -> str:

@@ -79,6 +79,21 @@ class Memory:
         return None if everywhere else self.origin
 
     @property
+    def saved_on(self) -> str | None:
+        """The name of that branch, even if it belongs to none."""
+        return self.origin["branch"] if self.origin else None
+
+    @property
+    def abandoned(self) -> bool:
+        """As reported. A caller with a checkout may know sooner."""
+        return bool(self.branch_origin and self.branch_origin.get("abandoned"))
+
+    @property
+    def replaces(self) -> list[str]:
+        """The ids of the memories whose place it takes on its branch: see `branching`."""
+        return [*(self.origin or {}).get("replaces", ())]
+
+    @property
     def unsaid_topic(self) -> str | None:
         """Its topic, if its text does not start with that, as a corrected decision's may not."""
         return None if self.content.startswith(self.topic or "") else self.topic
@@ -101,6 +116,12 @@ class Memory:
     def superseded(self, by: str | None, at: datetime) -> "Memory":
         return replace(self, superseded_by=by, superseded_at=max(at, self.created_at))
 
+    def origin_after(self, repeat: "Memory") -> dict[str, Any] | None:
+        """It moves to the repeat's branch. Once said on the default branch, it stays there."""
+        if not (self.origin and repeat.origin):
+            return None
+        return repeat.origin | ({"replaces": self.replaces} if self.replaces else {})
+
     def repeated_by(self, repeat: "Memory") -> "Memory":
         """This memory after an exact repeat. Whatever else the repeat brings is kept."""
         # A repeat can make a session's memory last, or move one to an area that it names.
@@ -121,7 +142,7 @@ class Memory:
                 *(a for a in self.anchors if a["path"] not in repeat.file_hashes),
                 *repeat.anchors,
             ],
-            origin=repeat.origin if self.origin else None,  # Once said of main, it stays so.
+            origin=self.origin_after(repeat),
             pinned=self.pinned or repeat.pinned,
         )
 

@@ -6,7 +6,7 @@ A worker or a gateway writes it. The caller's side, which alone can judge it, ad
 from collections.abc import Mapping
 from datetime import datetime
 
-from brain.core.quoting import attributed, name
+from brain.core.quoting import CLOSE, OPEN, attributed, name
 from brain.core.validity import Validity
 
 
@@ -14,22 +14,26 @@ def line(text: str, author: str, at: datetime, kind: str, memory_id: str, limit:
     return f"- {attributed(text, author, at, kind, name(memory_id), limit=limit)}"
 
 
-def marked(text: str, validities: Mapping[str, Validity], *, drops_abandoned: bool) -> str:
+def marked(text: str, validities: Mapping[str, Validity], *, drops_void: bool) -> str:
     """`text` with each memory's marks after its id. Stored text is quoted, so it ends no line."""
     endings = {f", {name(memory_id)})": found for memory_id, found in validities.items()}
     lines: list[str] = []
+    dropped = False
     for one in text.split("\n"):
+        if dropped and not one.startswith("- "):
+            if lines and not lines[-1].startswith("- "):  # The heading of a list that is now empty.
+                lines.pop()
+            if one == CLOSE and len(lines) > 1 and lines[-2] == OPEN:  # Only its notice is left.
+                del lines[-2:]
+                dropped = False
+                continue
         found = endings.get(one[one.rfind(', "' if one.endswith('")') else ", ") :])
+        dropped = False
         if found is None or not one.startswith("- "):
             lines.append(one)
-        elif not (found.abandoned and drops_abandoned):
+        elif not (dropped := found.void and drops_void):
             lines.append(f"{one[:-1]}{''.join(f', {mark}' for mark in _marks(found))})")
-    following = [*lines[1:], ""]
-    return "\n".join(
-        one
-        for one, after in zip(lines, following, strict=True)
-        if after.startswith("- ") or not one.startswith("## ")
-    )
+    return "\n".join(lines)
 
 
 def _marks(validity: Validity) -> list[str]:

@@ -74,6 +74,9 @@ def of_decision(letter: Letter, successor: Memory | None) -> Wording:
         name(successor.id),
         limit=_DECISION_CHARS,
     )
+    if origin := successor.branch_origin:
+        where = f"on the unmerged branch {name(origin['branch'])}"
+        return Wording(f"{start} has changed {where}. In force there: {now}")
     return Wording(f"{start} has changed. In force now: {now}")
 
 

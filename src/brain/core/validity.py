@@ -28,6 +28,13 @@ class Validity(NamedTuple):
     """Set until that branch is merged."""
     abandoned: bool = False
     pinned: bool = False
+    superseded_by: str | None = None
+    """A memory that takes its place in the caller's work tree, though not yet everywhere."""
+
+    @property
+    def void(self) -> bool:
+        """Whether it is kept from an agent that has not asked for it."""
+        return self.abandoned or self.superseded_by is not None
 
     @property
     def stale(self) -> bool:
@@ -38,6 +45,7 @@ class Validity(NamedTuple):
         reason = "; ".join(f"{c.subject} {_SAID[c.how]}" for c in self.changes[:_NAMED])
         marks = {"stale": self.stale, "staleReason": reason, "branch": self.branch}
         marks |= {"abandoned": self.abandoned, "pinned": self.pinned}
+        marks |= {"supersededBy": self.superseded_by}
         return {key: value for key, value in marks.items() if value}
 
 
@@ -46,10 +54,18 @@ _SAID = {"changed": "has changed", "gone": "is gone"}
 
 
 def judge(
-    changes: Sequence[Change], branch: str | None, fate: Fate | None, *, pinned: bool
+    changes: Sequence[Change],
+    branch: str | None,
+    fate: Fate | None,
+    *,
+    pinned: bool,
+    superseded_by: str | None = None,
 ) -> Validity:
     """`fate` is None if the caller cannot tell, and then the branch is taken to be open."""
+    if superseded_by:  # The code here is what that one describes.
+        changes = ()
     if pinned or branch is None or fate == "merged":
-        return Validity(changes, pinned=pinned)
+        return Validity(changes, pinned=pinned, superseded_by=superseded_by)
     # The code of a branch that was never merged is missing here, and that is no news.
-    return Validity(changes if fate != "abandoned" else (), branch, fate == "abandoned")
+    abandoned = fate == "abandoned"
+    return Validity(() if abandoned else changes, branch, abandoned, superseded_by=superseded_by)

@@ -5,6 +5,7 @@ ORDER BY m.priority DESC, m.created_at DESC LIMIT $2
 -- name: unprompted
 -- A task's findings are shown only when relevant, and decisions have a section of their own.
 scope_id = s.id AND superseded_at IS NULL AND topic_key IS NULL AND source <> 'task' AND NOT pinned
+AND {{memories.not_abandoned}}
 
 -- name: lessons
 SELECT {{memories.columns}}

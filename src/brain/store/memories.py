@@ -67,9 +67,13 @@ async def by_hashes(db: Connection, project: str, hashes: Sequence[bytes]) -> li
 
 
 async def in_force(db: Connection, decision: Memory) -> Memory | None:
-    """The live decision on the same topic."""
-    found = await fetch(db, _sql("in_force"), decision.project, decision.topic_key)
-    return found[0] if found else None
+    """The live decision on the same topic and branch."""
+    return next((m for m in await on_topic(db, decision) if m.saved_on == decision.saved_on), None)
+
+
+async def on_topic(db: Connection, decision: Memory) -> list[Memory]:
+    """The live decisions on the same topic, of all branches."""
+    return await fetch(db, _sql("in_force"), decision.project, decision.topic_key)
 
 
 def _values(m: Memory, tokenised: Tokenised) -> tuple[object, ...]:

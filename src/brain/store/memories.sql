@@ -16,6 +16,12 @@ m.scope_id = ANY (ARRAY(SELECT id FROM scopes WHERE project IN ($1, '')))
 -- name: live
 {{visible}} AND m.superseded_at IS NULL
 
+-- name: may_be_on_a_branch
+NOT pinned AND area NOT IN ('persona', 'preference', 'habit')
+
+-- name: not_abandoned
+(origin -> 'abandoned' IS NULL OR NOT ({{may_be_on_a_branch}}))
+
 -- name: lock_scope
 UPDATE scopes SET modified_at = now(), label = coalesce(label, $2) WHERE project = $1 RETURNING id
 
@@ -131,7 +137,15 @@ WITH RECURSIVE
         FROM linked, LATERAL (
             SELECT id, superseded_by FROM memories WHERE id = linked.superseded_by
             UNION ALL
-            SELECT id, superseded_by FROM memories WHERE superseded_by = linked.id) m)
+            SELECT id, superseded_by FROM memories WHERE superseded_by = linked.id
+            UNION ALL
+            SELECT id, superseded_by FROM memories
+            WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text(origin -> 'replaces')
+                                  FROM memories WHERE id = linked.id))
+            UNION ALL
+            SELECT id, superseded_by FROM memories
+            WHERE origin ? 'replaces' AND superseded_at IS NULL AND scope_id + 0 = {{scope}}
+              AND origin -> 'replaces' ? linked.id) m)
 SELECT {{columns}}
 FROM linked, LATERAL (SELECT * FROM memories WHERE id = linked.id OFFSET 0) m
 JOIN scopes s ON s.id = m.scope_id
@@ -190,10 +204,10 @@ m.scope_id + 0 IN (SELECT id FROM scopes WHERE project IN ($1, '')) AND m.supers
 
 -- name: is_decision
 -- A project's own decision on a topic hides a global one.
-{{mine}} AND m.topic_key IS NOT NULL
+{{mine}} AND m.topic_key IS NOT NULL AND {{not_abandoned}}
 AND (m.scope_id + 0 = {{scope}} OR NOT EXISTS (
     SELECT FROM memories own WHERE own.scope_id + 0 = {{scope}} AND own.topic_key = m.topic_key
-                               AND own.superseded_at IS NULL))
+                               AND own.superseded_at IS NULL AND {{not_abandoned}}))
 
 -- name: decisions
 {{select}} WHERE {{is_decision}} ORDER BY m.created_at DESC, m.seq DESC LIMIT $2
@@ -203,6 +217,7 @@ SELECT {{columns}}
 FROM scopes s,
      LATERAL (SELECT * FROM memories
               WHERE scope_id = s.id AND superseded_at IS NULL AND topic_key IS NULL
+                AND {{not_abandoned}}
                 AND source <> 'task'  -- a task's findings are shown only when relevant
                 AND (area IN ('knowledge', 'experience') OR ends_with = $3)
               ORDER BY created_at DESC LIMIT $2) m

@@ -11,20 +11,22 @@ from brain.workspace.origins import Origins
 
 Json = dict[str, Any]
 _TEXTS = ("injection", "context")
+_IN_FORCE = ("results", "items", "notes", "recentDecisions")
 
 
 def validities(references: Mapping[str, Json], workspace: Workspace | None) -> dict[str, Validity]:
     """Without a checkout, no change can be seen, and a branch is as others have reported it."""
     anchors = Anchors(workspace) if workspace else None
-    origins = Origins(workspace, references.values())
+    origins = Origins(workspace, _origins_in(references))
     found = {}
     for memory_id, reference in references.items():
-        origin = reference.get("origin")
+        origin, newer = reference.get("origin"), reference.get("replacedBy", {})
         found[memory_id] = judge(
             anchors.changes(reference) if anchors else (),
-            origin["branch"] if origin else None,
-            origins.fate(reference) if origin else None,
+            origins.name(origin) if origin else None,
+            origins.fate(origin) if origin else None,
             pinned=reference.get("pinned", False),
+            superseded_by=next((k for k in reversed(newer) if origins.holds_here(newer[k])), None),
         )
     return found
 
@@ -34,13 +36,31 @@ def apply(result: Json, workspace: Workspace | None) -> Json:
         for memory in _with_ids(result):
             if validity := judged.get(memory["id"]):
                 memory.update(validity.keys())
+        _drop(result, {key for key, validity in judged.items() if validity.superseded_by})
         for key in _TEXTS:
             if key in result:
-                result[key] = memory_lines.marked(result[key], judged, drops_abandoned=True)
+                result[key] = memory_lines.marked(result[key], judged, drops_void=True)
+        if result.get("context") == "":
+            del result["context"]
         if "meta" in result:
             shown = result["meta"]["memoryIds"]
-            shown[:] = [one for one in shown if not (one in judged and judged[one].abandoned)]
+            shown[:] = [one for one in shown if not (one in judged and judged[one].void)]
     return result
+
+
+def _origins_in(references: Mapping[str, Json]) -> Iterator[Json]:
+    for reference in references.values():
+        yield from filter(None, [reference.get("origin")])
+        yield from reference.get("replacedBy", {}).values()
+
+
+def _drop(result: Json, superseded: set[str]) -> None:
+    """From the lists of memories in force."""
+    for key in result.keys() & _IN_FORCE if superseded else ():
+        kept = [one for one in result[key] if one.get("id") not in superseded]
+        if "total" in result:
+            result["total"] -= len(result[key]) - len(kept)
+        result[key] = kept
 
 
 def _with_ids(value: Any) -> Iterator[Json]:

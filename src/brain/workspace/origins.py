@@ -60,26 +60,43 @@ def origin_in(workspace: Workspace) -> dict[str, Any] | None:
     return None
 
 
+def refs_stamp(workspace: Workspace) -> str | None:
+    """Changes whenever a branch is made, moved or deleted. None outside git."""
+    with suppress(*_FAULTS):
+        if tree := _tree_of(workspace):
+            tips = branch_tips(tree.common, Git(tree.root, time.monotonic() + _WITHIN_S))
+            return digest(repr((tree.common, sorted(tips.items()))))
+    return None
+
+
 class Origins:
     """Serves one reply."""
 
-    def __init__(self, workspace: Workspace | None, references: Iterable[Json] = ()) -> None:
-        """The reply's `references`, if given, are judged together."""
+    def __init__(self, workspace: Workspace | None, origins: Iterable[Json] = ()) -> None:
+        """The reply's `origins`, if given, are judged together."""
         self._workspace = workspace
-        self._waiting = [one["origin"] for one in references if one.get("origin")]
+        self._waiting = list(origins)
         self._answers: journals.Entries = {}
         self._deadline: float | None = None
 
-    def fate(self, reference: Json) -> Fate | None:
-        origin = reference["origin"]
+    def name(self, origin: Json) -> str:
+        """The branch's, after any rename."""
+        return str(self._answer(origin).get("name", origin["branch"]))
+
+    def holds_here(self, origin: Json) -> bool:
+        """Whether the work tree is on that branch, or the default branch has its work."""
+        if (fate := self.fate(origin)) in ("merged", "abandoned"):
+            return fate == "merged"
+        return self.name(origin) == self._branch
+
+    def fate(self, origin: Json) -> Fate | None:
         answer = self._answer(origin)
         fate: Fate | None = answer.get("fate")
         is_sure = fate == "merged" or (fate and answer.get("ours"))
         return "abandoned" if origin.get("abandoned") and not is_sure else fate
 
-    def news(self, reference: Json) -> Fate | None:
+    def news(self, origin: Json) -> Fate | None:
         """Its fate, if the store does not have it yet and it holds for the whole team."""
-        origin = reference["origin"]
         answer = self._answer(origin)
         stored = "abandoned" if origin.get("abandoned") else "unmerged"
         fate: Fate | None = answer.get("fate")
@@ -96,6 +113,10 @@ class Origins:
                 self._judge(origins)
         answer: Json = self._answers[key]
         return answer
+
+    @cached_property
+    def _branch(self) -> str | None:
+        return self._workspace.branch if self._workspace else None
 
     @cached_property
     def _tree(self) -> Tree | None:
@@ -137,6 +158,7 @@ class Origins:
                     # Once `git gc` has pruned the commits, what was settled stays so.
                     "fate": fate or (before if before != "unmerged" else None),
                     "state": state,
+                    "name": shortened(case.name),
                     "ours": case.logged is not None,
                     "shared": target in default.shared,
                 }
@@ -160,7 +182,7 @@ def _case(tree: Tree, origin: Json, tips: dict[str, str]) -> Case:
 
 
 def _key(origin: Json) -> str:
-    return digest(json.dumps({**origin, "abandoned": None}, sort_keys=True))
+    return digest(json.dumps({**origin, "abandoned": None, "replaces": None}, sort_keys=True))
 
 
 def _tree_of(workspace: Workspace) -> Tree | None:

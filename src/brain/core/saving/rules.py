@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from brain.core import branching
 from brain.core.memory import Memory
 from brain.core.notes import key_of
 from brain.core.saving.drafts import INHERITED, Draft, Mode
@@ -67,7 +68,8 @@ def _correct(draft: Draft, old_id: str, stored: Stored) -> Verdict:
         return _correct_too_late(draft, old_id, old, twins)
     if old in twins and _describes_alike(memory, old):
         # It is confirmed.
-        return Repeat(replace(old, file_hashes=memory.file_hashes, anchors=memory.anchors))
+        confirmed = replace(old, file_hashes=memory.file_hashes, anchors=memory.anchors)
+        return Repeat(confirmed if memory.origin else replace(confirmed, origin=None))
     twin = next((t for t in twins if t.live and t.id != old.id), None)
     return _put_in_force(memory, stored, twin and _corrected_into(twin, memory, draft), old)
 
@@ -109,20 +111,42 @@ def _describes_alike(a: Memory, b: Memory) -> bool:
 
 
 def _put_in_force(
-    memory: Memory, stored: Stored, merged: Memory | None, old: Memory | None = None
+    memory: Memory,
+    stored: Stored,
+    merged: Memory | None,
+    old: Memory | None = None,
+    *,
+    restoring: bool = False,
 ) -> Verdict:
-    """Let `memory` take the place of `old`, and of the decision on its topic.
+    """Let `memory` take the place of `old`, and of the decisions on its topic.
 
     `merged` is a stored twin that stands in for it, as that is after the merge.
     """
-    replaced, rival = [old] if old else [], stored.in_force(memory)
-    if rival and rival.id not in [known.id for known in (merged, old) if known]:
-        if rival.created_at > memory.created_at:  # The one made last wins, whenever it arrives.
-            memory, merged = memory.superseded(rival.id, rival.created_at), None
-        else:
-            replaced.append(rival)
-    gone = tuple(m.superseded((merged or memory).id, memory.created_at) for m in replaced)
-    return Repeat(merged, gone) if merged else Add(memory, gone)
+    kept, known = merged or memory, [one.id for one in (merged, old) if one]
+    rivals = [one for one in stored.on_topic(memory) if one.id not in known]
+    if restoring:  # What it means for other branches was settled when it was made.
+        rivals = [one for one in rivals if one.saved_on == kept.saved_on]
+    ended = [one for one in rivals if _ends(one, memory, kept)]
+    # The one made last wins, whenever it arrives.
+    if later := next((one for one in ended if one.created_at > memory.created_at), None):
+        kept, merged, rivals, ended = memory.superseded(later.id, later.created_at), None, [], []
+    replaced = [one for one in rivals if one not in ended and not one.branch_origin]
+    if old:
+        waits = kept.live and kept.branch_origin and not branching.on_one_branch(kept, old)
+        (replaced if waits and not old.abandoned else ended).insert(0, old)
+    inherited = (one for earlier in ended for one in earlier.replaces)
+    kept = branching.replacing(kept, [*(one.id for one in replaced), *inherited])
+    gone = tuple(one.superseded(kept.id, memory.created_at) for one in ended)
+    return (Repeat if merged else Add)(kept, gone, tuple(replaced))
+
+
+def _ends(rival: Memory, said: Memory, kept: Memory) -> bool:
+    """Whether a decision competes with a new one now, rather than when a branch is merged."""
+    if branching.on_one_branch(rival, said) or branching.on_one_branch(rival, kept):
+        return True
+    if rival.branch_origin:
+        return not said.branch_origin and rival.created_at <= said.created_at
+    return not kept.branch_origin
 
 
 def _restore(draft: Draft, stored: Stored) -> Verdict:
@@ -130,6 +154,9 @@ def _restore(draft: Draft, stored: Stored) -> Verdict:
     successor = given.superseded_by and stored.id_here(given.superseded_by)
     memory = replace(given, id=stored.id_here(given.id), superseded_by=successor)
     memory = replace(memory, stands_with=[*map(stored.id_here, given.stands_with)])
+    if given.origin and given.replaces:
+        here = [*map(stored.id_here, given.replaces)]
+        memory = replace(memory, origin=given.origin | {"replaces": here})
     found, fragment = stored.by_id(memory.id), None
     if found and memory.topic and not found.topic and found.hash != memory.hash:
         # A fragment of brain v1.2.0 that came in before the decision which it belongs to.
@@ -141,7 +168,7 @@ def _restore(draft: Draft, stored: Stored) -> Verdict:
     if memory.live and (twin := next(twins, None)):  # It is kept as the history of its equal.
         memory = memory.superseded(twin.id, twin.created_at)
     if memory.live:
-        return _put_in_force(memory, stored, None, fragment)
+        return _put_in_force(memory, stored, None, fragment, restoring=True)
     return Add(memory, (fragment.superseded(memory.id, memory.created_at),) if fragment else ())
 
 

@@ -25,7 +25,7 @@ def ids_needed(project: str, draft: Draft) -> list[str]:
     own = (
         [memory.id, memory.superseded_by, *memory.stands_with] if draft.mode is Mode.RESTORE else []
     )
-    ids = [given for given in (*own, draft.supersedes) if given]
+    ids = [given for given in (*own, draft.supersedes, *memory.replaces) if given]
     if draft.mode is not Mode.SAVE:
         ids += [stand_in(project, given) for given in ids]
     return [*ids, *map(decision_id, ids)] if own and memory.topic else ids
@@ -40,12 +40,18 @@ class Stored:
         `foreign_ids` are those of the drafts' ids that other projects' memories have.
         """
         self._project, self._foreign_ids = project, foreign_ids
-        self._before = {memory.id: memory for memory in memories}
+        self._before: dict[str, Memory] = {}
         self._now: dict[str, Memory] = {}
         self._by_text: defaultdict[tuple[str, bytes], list[str]] = defaultdict(list)
-        self._last_on_topic: dict[tuple[str, str | None], str] = {}
-        for memory in self._before.values():
-            self._put(memory)
+        self._by_topic: defaultdict[tuple[str, str | None], dict[str, Memory]] = defaultdict(dict)
+        self.include({memory.id: memory for memory in memories}.values())
+
+    def include(self, memories: Iterable[Memory]) -> None:
+        """More of the store. Those that it already has stay as verdicts have left them."""
+        for memory in memories:
+            if memory.id not in self._now:
+                self._before[memory.id] = memory
+                self._put(memory)
 
     def by_id(self, memory_id: str | None) -> Memory | None:
         return self._now.get(memory_id or "")
@@ -64,9 +70,12 @@ class Stored:
         return [self._now[found] for found in self._by_text[memory.project, memory.hash]]
 
     def in_force(self, memory: Memory) -> Memory | None:
-        """The live decision on its topic."""
-        last = self.by_id(self._last_on_topic.get((memory.project, memory.topic_key)))
-        return last if last and last.live else None
+        """The live decision on its topic and its branch."""
+        return next((m for m in self.on_topic(memory) if m.saved_on == memory.saved_on), None)
+
+    def on_topic(self, memory: Memory) -> list[Memory]:
+        """The live decisions on its topic, of all branches."""
+        return [*self._by_topic[memory.project, memory.topic_key].values()]
 
     def apply(self, verdict: Verdict) -> None:
         if not isinstance(verdict, Refuse):
@@ -92,4 +101,6 @@ class Stored:
             self._by_text[memory.project, memory.hash].append(memory.id)
         self._now[memory.id] = memory
         if memory.topic and memory.live:
-            self._last_on_topic[memory.project, memory.topic_key] = memory.id
+            self._by_topic[memory.project, memory.topic_key][memory.id] = memory
+        elif memory.topic:
+            self._by_topic[memory.project, memory.topic_key].pop(memory.id, None)

@@ -11,6 +11,8 @@ class Add:
     """It is already superseded if it arrives as history."""
     superseded: tuple[Memory, ...] = ()
     """The stored memories that it takes the place of, as they are afterwards."""
+    replaced: tuple[Memory, ...] = ()
+    """Those whose place it takes only on its branch, and which stay as they are."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Repeat:
     memory: Memory
     """That memory, as it is afterwards."""
     superseded: tuple[Memory, ...] = ()
+    replaced: tuple[Memory, ...] = ()
 
 
 @dataclass(frozen=True)
