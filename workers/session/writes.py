@@ -80,6 +80,7 @@ class Writes:
         try:
             async with asyncio.timeout(_RELATED_WAIT_S):
                 rivals = await self._pairing.contradicted_by(call.caller.project, saved.id)
+            rivals = [rival for rival in rivals if rival.id != saved.superseded]
             reply.related = [_related(rival) for rival in rivals[:_MOST_RELATED]]
         except (BrainError, TimeoutError):
             reply.related_note = "Stored, but `related` was not found in time. See brain_review."

@@ -21,7 +21,9 @@ def replacing(memory: Memory, ids: Iterable[str]) -> Memory:
     listed = [one for one in dict.fromkeys([*memory.replaces, *ids]) if one != memory.id]
     if not (memory.origin and listed):
         return memory
-    return replace(memory, origin=memory.origin | {"replaces": listed})
+    # Its author has settled which of them holds where, so they are no conflict for a review.
+    stands_with = list(dict.fromkeys([*memory.stands_with, *listed]))
+    return replace(memory, origin=memory.origin | {"replaces": listed}, stands_with=stands_with)
 
 
 def left_its_branch(before: Memory, after: Memory) -> bool:
