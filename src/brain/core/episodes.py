@@ -1,0 +1,63 @@
+"""What of an episode may be stored, and the terms by which it is found."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from brain.core.quoting import without_our_blocks
+from brain.core.redaction import redact
+from brain.core.tokens import stored_literals, terms
+from brain.schemas.episodes import Episode
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_READ_PAST_THE_CUT = 4000
+"""A secret that the cut would halve has to be seen whole to be recognised."""
+_NAMED_FILES = 10
+"""The names of more files than this say nothing about a change."""
+
+# Marks are indexed like words, to select episodes by what they are. No word starts as they do.
+RENAMING, REVERTING, CURING = "#renames", "#reverts", "#cures"
+
+
+def storable(text: str, limit: int) -> str:
+    """At most `limit` characters of it, without credentials or brain's own injections."""
+    text = without_our_blocks(text).strip()[: limit + _READ_PAST_THE_CUT]
+    text = redact(_UNSTORABLE.sub("\ufffd", text))[0]
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def touching(path: str) -> str:
+    """The mark of the episodes that changed this file, or a file in this folder."""
+    return f"@{path.rstrip('/')}"
+
+
+def reverting(commit_id: str) -> str:
+    return f"~{commit_id}"
+
+
+def of_kind(kind: str) -> str:
+    return f"#{kind}"
+
+
+def words(episode: Episode) -> Counter[str]:
+    paths = episode.files if len(episode.files) <= _NAMED_FILES else []
+    text = " ".join([episode.text, *(PurePosixPath(path).name for path in paths)])
+    return Counter([*terms(f"{text} {episode.author}"), *stored_literals(text)])
+
+
+def marks(episode: Episode) -> set[str]:
+    paths = {part for path in (*episode.files, *episode.renames) for part in _and_folders(path)}
+    facts = {RENAMING: episode.renames, REVERTING: episode.reverts, CURING: episode.cures}
+    return {
+        of_kind(episode.kind),
+        *map(touching, paths),
+        *map(reverting, episode.reverts),
+        *(mark for mark, present in facts.items() if present),
+    }
+
+
+def _and_folders(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
