@@ -28,6 +28,7 @@ _MODULES = {
     "skills": "hooks",
     "import": "transfer",
     "export": "transfer",
+    "learn": "learn",
     "install": "hosts",
     "uninstall": "hosts",
 }
