@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from brain.core.episodes import made_storable
 from brain.core.quoting import OPEN
 from brain.core.redaction import SHORT_MARKERS, redact, redact_named, redact_together, with_marker
 from brain.gateway.echoes import without_echoes
 from brain.schemas.catalogue import AnyTool
+from brain.schemas.episodes import AskProgress, Episode, Learn, Unlearn
 from brain.schemas.fields import Request
 from brain.schemas.team import HOOK
 from brain.schemas.tool import Effect
+from brain.schemas.transfer import ImportRecords
 
 # The fields that people write, as opposed to ids, names and paths. A secret may run from one of
 # their texts into the next.
@@ -48,13 +51,14 @@ def scrub(tool: AnyTool, request: Request) -> Scrubbed:
 async def scrub_without_stalling(tool: AnyTool, request: Request) -> Scrubbed:
     """`scrub`, on a thread if the request is long, so that other callers are served meanwhile."""
     texts = _texts_of(request)
-    if sum(len(text.value) + 20 for text in texts) < _LONG_CHARS:  # Short texts cost time too.
+    size = sum(len(text.value) + 20 for text in texts)  # Short texts cost time too.
+    if size < _LONG_CHARS and not isinstance(request, Learn | ImportRecords):
         return _scrub(tool, request, texts)
     return await asyncio.to_thread(_scrub, tool, request, texts)
 
 
 def _scrub(tool: AnyTool, request: Request, texts: list[_Text]) -> Scrubbed:
-    notices = []
+    request, notices = _with_storable_episodes(request), []
     stores_text = tool.effect is not Effect.READS or tool is HOOK
     if stores_text and any(OPEN in text.value for text in texts):
         if (rest := without_echoes(tool, request)) is None:
@@ -68,6 +72,15 @@ def _scrub(tool: AnyTool, request: Request, texts: list[_Text]) -> Scrubbed:
         request = _mapped(request, lambda _: next(replacements))
         notices.insert(0, f"Credentials were redacted and not stored: {', '.join(sorted(kinds))}.")
     return request, notices
+
+
+def _with_storable_episodes(request: Request) -> Request:
+    if not isinstance(request, Learn | ImportRecords):
+        return request
+    field = "episodes" if isinstance(request, Learn) else "records"
+    given = getattr(request, field)
+    made = [made_storable(one) if isinstance(one, Episode) else one for one in given]
+    return request.model_copy(update={field: made})
 
 
 def _redacted(texts: list[_Text]) -> tuple[list[str], set[str]]:
@@ -84,7 +97,9 @@ def _redacted(texts: list[_Text]) -> tuple[list[str], set[str]]:
 
 
 def _texts_of(request: Request) -> list[_Text]:
-    texts = []
+    texts: list[_Text] = []
+    if isinstance(request, Learn | Unlearn | AskProgress):  # Hashes and paths by the thousand.
+        return texts
 
     def collect(text: _Text) -> str:
         texts.append(text)
@@ -96,6 +111,8 @@ def _texts_of(request: Request) -> list[_Text]:
 
 def _mapped(value: Any, change: Callable[[_Text], str], field: str = "", name: str = "") -> Any:
     """`value` with each text in it changed, always in the same order."""
+    if isinstance(value, Episode):  # `_with_storable_episodes` has seen to it.
+        return value
     if isinstance(value, str):
         return change(_Text(value, field, name))
     if isinstance(value, list):

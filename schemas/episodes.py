@@ -9,13 +9,14 @@ from brain.schemas.memory import LONG_WRITE_S
 from brain.schemas.tool import Effect, Queue, Tool
 
 EPISODE_CHARS = 6000
+LINE_CHARS = 1000
 MOST_FILES = 10_000
 MOST_EPISODES = 500
 """In one call."""
 MOST_IDS = 5000
 Source = Literal["git", "claude-code", "codex"]
 Kind = Literal["commit", "turn"]
-_Line = Annotated[str, text_of(1000)]
+_Line = Annotated[str, text_of(LINE_CHARS)]
 
 
 def _left_out_when_empty(value: object) -> bool:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, ConfigDict, Field
 
 from brain.schemas.anchors import Anchor
+from brain.schemas.episodes import Episode
 from brain.schemas.fields import (
     MAX_CONTENT_CHARS,
     NUMERIC,
@@ -29,7 +30,7 @@ MAX_BATCH = 250
 Clamped = Annotated[float, NUMERIC, AfterValidator(lambda value: min(1.0, max(0.0, value)))]
 Count = Annotated[int, Field(ge=0, lt=2**30)]
 Outcome = Literal["added", "updated", "present", "retired"]
-Part = Literal["global", "memories", "sessions", "entries", "tasks"]
+Part = Literal["global", "memories", "sessions", "entries", "tasks", "episodes"]
 
 
 class _Strict(Model):
@@ -93,6 +94,12 @@ class TaskLine(TaskRecord, _Strict):
     record: Literal["task"] = "task"
 
 
+class EpisodeLine(Episode):
+    record: Literal["episode"] = "episode"
+    learner: Maybe[Name] = None
+    """The token that sent it."""
+
+
 class NotePiece(_Strict):
     """A note, or a run of a long note's parts. A part's id is its `core.notes.part_key`."""
 
@@ -106,7 +113,7 @@ class NotePiece(_Strict):
     last: bool = True
 
 
-Line = MemoryLine | SessionLine | EntryLine | TaskLine
+Line = MemoryLine | SessionLine | EntryLine | TaskLine | EpisodeLine
 Record = Line | NotePiece
 
 
@@ -157,7 +164,7 @@ def kind_of(line: Line) -> str:
     """What a record is counted under."""
     if isinstance(line, MemoryLine):
         return "decisions" if line.topic else "capsules" if line.standing else "memories"
-    return {"session": "sessions", "entry": "entries", "task": "tasks"}[line.record]
+    return "entries" if line.record == "entry" else f"{line.record}s"
 
 
 IMPORT_RECORDS = Tool(

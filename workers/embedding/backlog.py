@@ -1,4 +1,4 @@
-"""Embeds the passages that Postgres says are owed a vector."""
+"""Embeds what Postgres says is owed a vector: memories' passages, and then episodes."""
 
 import asyncio
 import logging
@@ -6,9 +6,11 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import product
+from typing import Protocol
 
 import numpy as np
 
@@ -17,7 +19,8 @@ from brain.core.vectors import to_postgres
 from brain.models.loading import Loaded
 from brain.schemas.errors import BrainError
 from brain.settings.logs import log_failure
-from brain.store import embeddings
+from brain.store import embeddings, episode_vectors
+from brain.store.database import Connection
 from brain.workers.duties import Services
 from brain.workers.embedding.loaded_models import LoadedModels
 
@@ -30,6 +33,17 @@ _CORES_FOR_WRITES = 2
 _LONGEST_WAIT_S = 1
 _LONGEST_YIELD_S = 0.1
 """A steady stream of queries slows the backlog down but does not stop it."""
+
+
+class _Owed(Protocol):
+    async def take(self, db: Connection, model_id: int, limit: int) -> dict[int, str]: ...
+
+    async def hold(self, db: Connection, model_id: int, ids: Sequence[int]) -> None: ...
+
+    async def save(self, db: Connection, model_id: int, vectors: Mapping[int, bytes]) -> None: ...
+
+
+_IN_ORDER: tuple[_Owed, ...] = (embeddings, episode_vectors)
 
 
 class Backlog:
@@ -79,28 +93,28 @@ class Backlog:
         return False
 
     async def _work(self, batch: int) -> bool:
-        for model, loaded in self._models.in_use:
+        for owed, (model, loaded) in product(_IN_ORDER, self._models.in_use):
             async with self._database.connection() as db:
-                texts = await embeddings.take(db, model.id, batch)
+                texts = await owed.take(db, model.id, batch)
             if not texts:
                 continue
             if len(texts) == _BATCH:
                 await backlog_bell.ring(self._redis)  # There is enough for another lane or worker.
-            vectors = await self._embed(model.id, loaded, texts)
+            vectors = await self._embed(owed, model.id, loaded, texts)
             async with self._database.connection(30) as db:
-                await embeddings.save(db, model.id, vectors)
+                await owed.save(db, model.id, vectors)
             log.debug("Embedded passages %s", list(vectors))
             return True
         return False
 
     async def _embed(
-        self, model_id: int, loaded: Loaded, texts: dict[int, str]
+        self, owed: _Owed, model_id: int, loaded: Loaded, texts: dict[int, str]
     ) -> dict[int, bytes]:
         loop = asyncio.get_running_loop()
         work = loop.run_in_executor(self._threads, self._embed_all_it_can, loaded, texts)
         while not (await asyncio.wait([work], timeout=1))[0]:
             async with self._database.connection() as db:
-                await embeddings.hold(db, model_id, list(texts))
+                await owed.hold(db, model_id, list(texts))
         return work.result()
 
     def _embed_all_it_can(self, loaded: Loaded, texts: dict[int, str]) -> dict[int, bytes]:

@@ -1,10 +1,14 @@
+from functools import partial
+
 from brain.bus.worker import route
 from brain.schemas import (
     access,
     board,
     branch_fates,
     continuity,
+    episodes,
     health,
+    history,
     judgement,
     leases,
     memory,
@@ -15,6 +19,7 @@ from brain.schemas import (
     transfer,
 )
 from brain.workers.duties import Duties, Services
+from brain.workers.episode_finder import EpisodeFinder
 from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
 from brain.workers.recall.board import Boards
@@ -22,6 +27,8 @@ from brain.workers.recall.briefing import Briefing
 from brain.workers.recall.confidence import ConfidenceChecker
 from brain.workers.recall.exports import Exports
 from brain.workers.recall.file_notes import Notes
+from brain.workers.recall.history import Histories
+from brain.workers.recall.learning_progress import progress
 from brain.workers.recall.reads import Reads
 from brain.workers.recall.retrospective import Retrospective
 from brain.workers.recall.review_reads import ReviewReads
@@ -38,10 +45,13 @@ def build(services: Services) -> Duties:
     briefing, work = Briefing(services, finder), Work(services)
     exports = Exports(services.database)
     reviewed = ReviewReads(services.database)
+    past = EpisodeFinder(services.database, finder)
     routes = [
         route(search.SEARCH, searches.search),
         route(search.RECALL, searches.recall),
         route(search.SEMANTIC_RECALL, searches.semantic_recall),
+        route(history.HISTORY, Histories(services.database, past).ask),
+        route(episodes.LEARNING_PROGRESS, partial(progress, services.database)),
         route(memory.GET, reads.get),
         route(memory.LIST, reads.page),
         route(branch_fates.UNMERGED_ORIGINS, reads.unmerged_origins),

@@ -4,6 +4,7 @@ from brain.bus.backlog_bell import Ringer
 from brain.bus.worker import route
 from brain.schemas import continuity, health, judgement, memory, messages, review, tasks, transfer
 from brain.schemas.branch_fates import SETTLE_BRANCHES
+from brain.schemas.episodes import LEARN, UNLEARN
 from brain.schemas.health import Pong
 from brain.schemas.tool import Call, Nothing
 from brain.workers.duties import Duties, Services
@@ -16,6 +17,7 @@ from brain.workers.session.deliveries import Deliveries
 from brain.workers.session.file_hashes import FileHashes
 from brain.workers.session.imports import Imports
 from brain.workers.session.large_calls import LargeCalls
+from brain.workers.session.learning import Learning
 from brain.workers.session.messages import Messages
 from brain.workers.session.outcomes import Outcomes
 from brain.workers.session.planning import Planner
@@ -59,9 +61,12 @@ def build(services: Services) -> Duties:
     routes = [*map(References(services.database).adding, routes)]
     large, deliveries = LargeCalls(services.bus.redis), Deliveries(services)
     # These need no turn at their project, so a large write does not hold them up.
-    mail = [
+    learning = Learning(services)
+    apart = [
+        route(LEARN, learning.learn),
+        route(UNLEARN, learning.unlearn),
         route(messages.MESSAGE, Messages(services).send),
         route(messages.TAKE_MAIL, deliveries.take),
         route(messages.SETTLE_MAIL, deliveries.settle),
     ]
-    return Duties([*map(large.queued, routes), *mail], background=lambda _: ringer.run())
+    return Duties([*map(large.queued, routes), *apart], background=lambda _: ringer.run())

@@ -11,6 +11,7 @@ from brain.schemas.records import TaskRecord
 from brain.schemas.tool import Call
 from brain.schemas.transfer import (
     EntryLine,
+    EpisodeLine,
     Imported,
     ImportRecords,
     MemoryLine,
@@ -21,8 +22,10 @@ from brain.schemas.transfer import (
     TaskLine,
     kind_of,
 )
-from brain.store import calls, memories, sessions, tasks, transfer
+from brain.store import calls, episodes, memories, sessions, tasks, transfer
 from brain.store.database import Connection
+from brain.store.episodes import Indexed
+from brain.workers import episode_writer
 from brain.workers.duties import Services
 from brain.workers.memory_writer import MemoryWriter
 
@@ -38,8 +41,10 @@ class Imports:
 
     async def take(self, call: Call, request: ImportRecords) -> Imported:
         writer = MemoryWriter(call.caller.project, call.caller)
+        learned = [(one, one.learner) for one in request.records if isinstance(one, EpisodeLine)]
+        rows = await episode_writer.indexed(call.caller.project, learned)
         async with self._database.connection(LONG_WRITE_S) as db:
-            preview = await _Plan(db, call, writer).settle(request.records)
+            preview = await _Plan(db, call, writer).settle(request.records, rows)
         if request.dry_run:
             return preview.reply
         await writer.tokenise(preview.stored)
@@ -49,8 +54,10 @@ class Imports:
             if not preview.changes_anything:
                 return preview.reply
             await transfer.take_turn(db)
+            if rows:
+                await episodes.lock(db, call.caller.project, call.caller.label)
             await writer.lock(db, {call.caller.project, *preview.stored.scopes})
-            return await (await _Plan(db, call, writer).settle(request.records)).save()
+            return await (await _Plan(db, call, writer).settle(request.records, rows)).save()
 
         reply = await calls.once(self._database, call.id, Imported, write, LONG_WRITE_S)
         await writer.after_commit(self._redis)
@@ -69,13 +76,19 @@ class _Plan:
         self._sessions: list[SessionLine] = []
         self._entries: list[EntryLine] = []
         self._tasks: list[TaskRecord] = []
+        self._episodes: list[Indexed] = []
 
     @property
     def changes_anything(self) -> bool:
-        stored = self.stored
-        return any((stored.added, stored.changed, self._sessions, self._entries, self._tasks))
+        others = (self._sessions, self._entries, self._tasks, self._episodes)
+        return any((self.stored.added, self.stored.changed, *others))
 
-    async def settle(self, records: list[Record]) -> "_Plan":
+    async def settle(self, records: list[Record], learned: list[Indexed]) -> "_Plan":
+        if learned:
+            found = await episode_writer.changes(self._db, self._project, learned, may_update=False)
+            self._episodes = found.added
+            self.reply.count("episodes", "added", len(found.added))
+            self.reply.count("episodes", "present", len(learned) - len(found.added))
         lines: dict[int, tuple[MemoryLine, Draft]] = {}
         parts: list[Draft] = []
         for at, record in enumerate(records):
@@ -107,6 +120,8 @@ class _Plan:
         await transfer.save_entries(db, project, self._entries)
         for task in self._tasks:
             await tasks.save(db, project, task)
+        if self._episodes:
+            await episodes.add(db, await episodes.lock(db, project), self._episodes)
         return self.reply
 
     def _memory(self, at: int, line: MemoryLine, draft: Draft) -> None:

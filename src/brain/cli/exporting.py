@@ -14,7 +14,7 @@ from brain.schemas.errors import Invalid
 from brain.schemas.fields import Json, compact
 from brain.schemas.transfer import EXPORT_RECORDS, LIST_PROJECTS, End, Header, Part
 
-_OF_A_PROJECT: tuple[Part, ...] = ("memories", "sessions", "entries", "tasks")
+_OF_A_PROJECT: tuple[Part, ...] = ("memories", "sessions", "entries", "tasks", "episodes")
 
 
 class Style(Protocol):
@@ -65,7 +65,12 @@ async def write(
 async def _pages(client: Client, part: Part) -> AsyncIterator[list[Json]]:
     after = None
     while True:
-        page = await client.call(EXPORT_RECORDS, {"part": part, "after": after})
+        try:
+            page = await client.call(EXPORT_RECORDS, {"part": part, "after": after})
+        except Invalid as error:
+            if part == "episodes" and "`part`" in str(error):  # An earlier release, with none.
+                return
+            raise
         for notice in page.get("notices", ()):
             say(notice)
         if (after := page["next"]) is None:

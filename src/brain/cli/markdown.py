@@ -13,6 +13,7 @@ _SECTIONS = {
     "session": "Snapshots",
     "entry": "Checkpoints and the working buffer",
     "task": "Tasks",
+    "episode": "History",
 }
 _TEXTS = ("content", "text", "title")
 _LABELLED_TEXTS = (

@@ -69,6 +69,8 @@ def result(body: Json) -> RenderableType:
 
 
 def _records(records: list[Json], title: str) -> Table:
+    if title == "events":
+        return table(["when", "event"], ([r["at"][:10], _event(r)] for r in records))
     if all("createdAt" in record and "content" in record for record in records):
         scored = ["score"] * ("score" in records[0])
         rows = [[r["id"], *(f"{r[key]:.2f}" for key in scored), _memory(r)] for r in records]
@@ -99,6 +101,16 @@ def _memory(record: Json) -> Text:
             "\n" + "  ".join(f"{name} {value:+.3f}" for name, value in parts.items()), "cyan"
         )
     return shown
+
+
+def _event(record: Json) -> Text:
+    facts = [record["id"][:12] if record["kind"] == "commit" else record["source"]]
+    facts += [record["author"], record["files"]]
+    facts += [f"{record['moreFiles']} more files"] if "moreFiles" in record else []
+    facts += [f"reverted by {record['revertedBy'][:12]}"] if "revertedBy" in record else []
+    facts += [mark for mark in _MARKS if record.get(mark)]
+    shown = text(record["text"], "dim" if record.get("weak") else "")
+    return shown.append("\n").append(text(" · ".join(text(f).plain for f in facts if f), "dim"))
 
 
 def checks(found: Sequence[Mapping[str, str]]) -> Table:

@@ -61,8 +61,8 @@ def _command(tool: AnyTool, name: str) -> click.Command:
 
 def _parameter(key: str, shape: Json, required: bool) -> click.Parameter:
     flag, kind = f"--{_dashed(key)}", shape.get("type")
-    if required and kind != "boolean":
-        return click.Argument([_dashed(key)], nargs=-1 if key in _PROSE else 1, required=True)
+    if (required and kind != "boolean") or key == "query":
+        return click.Argument([_dashed(key)], nargs=-1 if key in _PROSE else 1, required=required)
     choices = f"[{'|'.join(shape['enum'])}]" if "enum" in shape else None
     return click.Option(
         [f"{flag}/--no-{flag[2:]}" if kind == "boolean" else flag],

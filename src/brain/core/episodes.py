@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from brain.core.quoting import without_our_blocks
 from brain.core.redaction import redact
 from brain.core.tokens import stored_literals, terms
-from brain.schemas.episodes import Episode
+from brain.schemas.episodes import EPISODE_CHARS, LINE_CHARS, Cure, Episode
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _READ_PAST_THE_CUT = 4000
@@ -25,6 +25,25 @@ def storable(text: str, limit: int) -> str:
     text = without_our_blocks(text).strip()[: limit + _READ_PAST_THE_CUT]
     text = redact(_UNSTORABLE.sub("\ufffd", text))[0]
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def made_storable(episode: Episode) -> Episode:
+    """A reader has done this already, but a gateway takes nobody's word for it."""
+    update = {
+        "text": storable(episode.text, EPISODE_CHARS),
+        "cures": [*map(_storable_cure, episode.cures)],
+        "correction": storable(episode.correction or "", LINE_CHARS) or None,
+    }
+    return episode.model_copy(update=update)
+
+
+def _storable_cure(cure: Cure) -> Cure:
+    def line(text: str) -> str:
+        return storable(text, LINE_CHARS) or "…"
+
+    update = {"command": line(cure.command), "error": line(cure.error)}
+    account = cure.account and line(cure.account)
+    return cure.model_copy(update=update | {"steps": [*map(line, cure.steps)], "account": account})
 
 
 def touching(path: str) -> str:

@@ -45,6 +45,14 @@ def named_period(query: str, *, now: datetime) -> Period | None:
     return Period(*(datetime.combine(day, time(), now.tzinfo) for day in found)) if found else None
 
 
+def without_period(query: str) -> str:
+    """The query with the words that name a time left out."""
+    text = unicodedata.normalize("NFKC", query)
+    for pattern, _ in _FORMS:
+        text = pattern.sub(" ", text)
+    return text
+
+
 def _readings(text: str, today: date) -> Iterator[Days]:
     for pattern, read in _FORMS:
         for match in pattern.finditer(text):
@@ -122,7 +130,7 @@ def _weekday(parts: Parts, today: date) -> Days:
 
 # The most exact forms come first, since "3 May 2026" also holds "May 2026" and "2026".
 _FORMS: list[tuple[re.Pattern[str], Callable[[Parts, date], Days]]] = [
-    (re.compile(pattern, re.ASCII), read)
+    (re.compile(pattern, re.ASCII | re.IGNORECASE), read)
     for pattern, read in (
         (rf"(?<![\d.]){_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)", _calendar),
         (rf"\b{_DAY}(?: of)? {_MONTH}(?:,? ?{_YEAR})?", _calendar),

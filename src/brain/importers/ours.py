@@ -11,6 +11,7 @@ from brain.schemas.transfer import (
     EXPORT_VERSION,
     End,
     EntryLine,
+    EpisodeLine,
     Header,
     Line,
     MemoryLine,
@@ -24,6 +25,7 @@ _SHAPES: dict[str, type[Line]] = {
     "session": SessionLine,
     "entry": EntryLine,
     "task": TaskLine,
+    "episode": EpisodeLine,
 }
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from functools import partial
 
 from brain.schemas.health import StoreReport
+from brain.store import episode_vectors
 from brain.store.database import Connection
 from brain.store.queries import query
 
@@ -37,9 +38,9 @@ async def choose_model(db: Connection, name: str, dimension: int) -> None:
     await db.execute(_sql("retire_next"))
     if (name, dimension) not in in_use:
         # Wait for writes under way: they could not see the new model, so owe it nothing.
-        await db.execute("LOCK passages IN SHARE MODE")
+        await db.execute("LOCK passages, episodes IN SHARE MODE")
         await db.execute(_sql("add_model"), name, dimension)
-        await db.execute(_sql("owe_missing"))
+        await owe_missing(db)
     if not in_use:
         await db.execute(_sql("serve_next"))
 
@@ -70,11 +71,14 @@ async def save(db: Connection, model_id: int, vectors: Mapping[int, bytes]) -> N
 
 
 async def any_due(db: Connection) -> bool:
-    return bool(await db.fetchval(_sql("any_due"), _MAX_ATTEMPTS))
+    return bool(
+        await db.fetchval(_sql("any_due"), _MAX_ATTEMPTS) or await episode_vectors.any_due(db)
+    )
 
 
 async def owe_missing(db: Connection) -> None:
     await db.execute(_sql("owe_missing"))
+    await episode_vectors.owe_missing(db)
 
 
 async def try_again(db: Connection) -> int:
@@ -84,10 +88,12 @@ async def try_again(db: Connection) -> int:
 
 async def drop_retired(db: Connection) -> None:
     await db.execute(_sql("drop_retired"))
+    await episode_vectors.drop_retired(db)
 
 
 async def pending(db: Connection, project: str) -> int:
-    return int(await db.fetchval(_sql("pending"), project))
+    memories = int(await db.fetchval(_sql("pending"), project))
+    return memories + await episode_vectors.pending(db, project)
 
 
 async def report(db: Connection) -> StoreReport:

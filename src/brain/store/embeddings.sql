@@ -75,10 +75,12 @@ SELECT EXISTS (SELECT FROM backlog JOIN models ON models.id = model_id
 WITH again AS (UPDATE backlog SET attempts = 1, due_at = now() WHERE attempts >= $1 RETURNING 1)
 SELECT count(*) FROM again
 
--- name: drop_retired
+-- name: long_retired
 -- After a pause, since a worker may not have noticed the change yet.
-WITH retired AS (
-    SELECT id FROM models WHERE state = 'retired' AND changed_at < now() - interval '30 s'),
+SELECT id FROM models WHERE state = 'retired' AND changed_at < now() - interval '30 s'
+
+-- name: drop_retired
+WITH retired AS ({{long_retired}}),
 unowed AS (DELETE FROM backlog WHERE model_id IN (SELECT id FROM retired))
 DELETE FROM vectors WHERE ctid = ANY (ARRAY(
     SELECT v.ctid FROM retired, scopes,

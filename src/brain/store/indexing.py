@@ -29,7 +29,7 @@ def lexeme(project: str, term: str) -> str:
     return base64.b64encode(digest).decode()
 
 
-def _tsvector(project: str, counts: Mapping[str, int]) -> str:
+def tsvector(project: str, counts: Mapping[str, int]) -> str:
     """The positions are made up. Their number is the term's count."""
     return " ".join(
         f"'{lexeme(project, term)}':{_POSITIONS.get(count, _MOST_POSITIONS)}"
@@ -37,10 +37,15 @@ def _tsvector(project: str, counts: Mapping[str, int]) -> str:
     )
 
 
+def term_counts(matched: str, terms: Mapping[str, str]) -> dict[str, int]:
+    """Reads a tsvector's text, with the term behind each lexeme. An entry is 'lexeme':1A,2A."""
+    return {terms[entry[1:9]]: entry.count(",") + 1 for entry in matched.split()}
+
+
 def rows(memory: Memory) -> list[tuple[int, int, int, str]]:
     """Each passage's start, stop, length and lexemes."""
     return [
-        (passage.start, passage.stop, passage.length, _tsvector(memory.project, passage.counts))
+        (passage.start, passage.stop, passage.length, tsvector(memory.project, passage.counts))
         for passage in each_passage(memory)
     ]
 

@@ -15,7 +15,7 @@ from brain.core.vectors import Probe, Vector, from_postgres, to_postgres
 from brain.schemas.paths import in_submodule
 from brain.store import vector_indexes
 from brain.store.database import Connection, Row
-from brain.store.indexing import lexeme
+from brain.store.indexing import lexeme, term_counts
 from brain.store.queries import query
 from brain.store.submodules import NONE, Submodules, widened
 
@@ -211,9 +211,7 @@ async def _evidence(
     rows = await db.fetch(_sql(name), *within.filter.values(within.scopes), *known, wanted)
     found = []
     for memory_id, start, stop, place, created_at, priority, uses, length, matched, vector in rows:
-        # Each entry reads like 'lexeme':1A,2A, with one position for each occurrence.
-        counts = {within.terms[entry[1:9]]: entry.count(",") + 1 for entry in matched.split()}
-        span = (start, stop)
+        counts, span = term_counts(matched, within.terms), (start, stop)
         found.append(
             Candidate(memory_id, span, place, created_at, priority, uses, counts, length, vector)
         )

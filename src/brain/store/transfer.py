@@ -9,6 +9,7 @@ from brain.core.notes import StoredPart, key_of
 from brain.schemas.records import SessionRecord
 from brain.schemas.transfer import (
     EntryLine,
+    EpisodeLine,
     Exported,
     Line,
     MemoryLine,
@@ -28,6 +29,7 @@ _PAGES: dict[Part, tuple[str, type[Line]]] = {
     "sessions": ("page_of_sessions", SessionLine),
     "entries": ("page_of_entries", EntryLine),
     "tasks": ("page_of_tasks", TaskLine),
+    "episodes": ("page_of_episodes", EpisodeLine),
 }
 
 
@@ -96,5 +98,6 @@ async def page(db: Connection, project: str, part: Part, after: str | None) -> E
     scope = GLOBAL if part == "global" else project
     rows = await db.fetch(_sql(name), scope, after, _PAGE_ROWS, _PAGE_BYTES)
     known = shape.model_fields
-    lines = [shape.model_validate({k: v for k, v in row.items() if k in known}) for row in rows]
+    given = ({**row, **row.get("more", {})} for row in rows)
+    lines = [shape.model_validate({k: v for k, v in one.items() if k in known}) for one in given]
     return Exported(records=lines, next=str(rows[-1]["cursor"]) if rows else None)

@@ -73,3 +73,10 @@ WITH page AS (
     SELECT id AS cursor, octet_length(t::text) AS size, {{tasks.columns}} FROM tasks t
     WHERE scope_id = {{memories.scope}} AND id > coalesce($2, '') ORDER BY id LIMIT $3)
 {{within_size}}
+
+-- name: page_of_episodes
+WITH page AS (
+    SELECT seq AS cursor, octet_length(text) + octet_length(files::text || details::text) AS size,
+           id, source, at, author, learner, text, files, details AS more
+    FROM episodes WHERE {{after_seq}})
+{{within_size}}

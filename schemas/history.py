@@ -1,0 +1,84 @@
+"""Asking what has happened in a project."""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from brain.schemas.episodes import Kind, Source
+from brain.schemas.fields import (
+    NUMERIC,
+    FilePath,
+    LastMoment,
+    Maybe,
+    Model,
+    Moment,
+    Request,
+    text_of,
+)
+from brain.schemas.tool import Queue, Tool
+
+_QUERY_CHARS = 100_000
+"""A whole bug report, with its logs."""
+
+
+class AskHistory(Request):
+    query: Annotated[str, text_of(_QUERY_CHARS, blank=True)] = Field(
+        default="", description="A question, or a bug report"
+    )
+    file: FilePath | None = Field(default=None, description="A file or folder")
+    since: Moment | None = Field(default=None, description="ISO 8601")
+    until: LastMoment | None = None
+    limit: Annotated[int, Field(ge=1, le=50), NUMERIC] = Field(
+        default=10, description="1 to 50, default 10"
+    )
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("`since` is later than `until`; swap them")
+        return self
+
+
+class Happening(Model):
+    """An episode, as an agent is shown it."""
+
+    id: str
+    kind: Kind
+    source: Source
+    at: datetime
+    author: str
+    text: str
+    truncated: Maybe[bool] = None
+    files: list[str]
+    more_files: Maybe[int] = None
+    session: Maybe[str] = None
+    branch: Maybe[str] = None
+    reverts: Maybe[list[str]] = None
+    reverted_by: Maybe[str] = None
+    learned_by: Maybe[str] = None
+    """The token that sent it to a team gateway."""
+    weak: Maybe[bool] = None
+
+
+class LikelyFile(Model):
+    path: str
+    score: float
+
+
+class History(Model):
+    events: list[Happening]
+    files: list[LikelyFile]
+    note: Maybe[str] = None
+    degraded: Maybe[bool] = None
+    hint: Maybe[str] = None
+
+
+HISTORY = Tool(
+    "history",
+    "Search commits and past sessions: why code is as it is, what was tried, what happened when. "
+    "Also names the files to start on for a bug or task.",
+    AskHistory,
+    History,
+    Queue.RECALL,
+)

@@ -1,0 +1,43 @@
+"""The vectors that episodes are owed. `embeddings` does the same for memories' passages."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from functools import partial
+
+from brain.store.database import Connection
+from brain.store.queries import query
+
+_sql = partial(query, "episode_vectors")
+_MAX_ATTEMPTS = 5
+_HOLD = timedelta(seconds=10)
+_EMBEDDED_CHARS = 400
+"""An episode has one vector, of its start: a commit's subject, or what the user asked."""
+
+
+async def take(db: Connection, model_id: int, limit: int) -> dict[int, str]:
+    rows = await db.fetch(_sql("take"), model_id, _MAX_ATTEMPTS, limit, _HOLD, _EMBEDDED_CHARS)
+    return {row[0]: row[1] for row in rows}
+
+
+async def hold(db: Connection, model_id: int, ids: Sequence[int]) -> None:
+    await db.execute(_sql("hold"), model_id, ids, _HOLD)
+
+
+async def save(db: Connection, model_id: int, vectors: Mapping[int, bytes]) -> None:
+    await db.executemany(_sql("save"), [(model_id, *item) for item in sorted(vectors.items())])
+
+
+async def any_due(db: Connection) -> bool:
+    return bool(await db.fetchval(_sql("any_due"), _MAX_ATTEMPTS))
+
+
+async def owe_missing(db: Connection) -> None:
+    await db.execute(_sql("owe_missing"))
+
+
+async def drop_retired(db: Connection) -> None:
+    await db.execute(_sql("drop_retired"))
+
+
+async def pending(db: Connection, project: str) -> int:
+    return int(await db.fetchval(_sql("pending"), project, _MAX_ATTEMPTS))

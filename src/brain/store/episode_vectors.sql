@@ -1,0 +1,57 @@
+-- name: take
+-- The latest first, since they are asked about most.
+WITH taken AS (
+    UPDATE episode_backlog SET attempts = attempts + 1, due_at = now() + $4::interval
+    WHERE model_id + 0 = $1 AND episode_seq = ANY (ARRAY(
+        SELECT episode_seq FROM episode_backlog
+        WHERE model_id = $1 AND due_at <= now() AND attempts < $2
+        ORDER BY at DESC LIMIT $3 FOR UPDATE SKIP LOCKED))
+    RETURNING episode_seq)
+SELECT episode_seq, (SELECT left(text, $5) FROM episodes WHERE seq = episode_seq) FROM taken
+
+-- name: hold
+UPDATE episode_backlog SET due_at = now() + $3::interval
+WHERE model_id + 0 = $1 AND episode_seq = ANY (ARRAY(
+    SELECT episode_seq FROM episode_backlog
+    WHERE episode_seq = ANY ($2::bigint[]) AND model_id + 0 = $1 FOR UPDATE SKIP LOCKED))
+
+-- name: save
+-- An episode that is being removed is skipped: waiting for it could deadlock.
+WITH episode AS (SELECT seq, scope_id, at FROM episodes WHERE seq = $2 FOR KEY SHARE SKIP LOCKED),
+saved AS (
+    INSERT INTO episode_vectors SELECT seq, $1, scope_id, at, $3::halfvec FROM episode
+    ON CONFLICT DO NOTHING)
+DELETE FROM episode_backlog WHERE episode_seq = (SELECT seq FROM episode) AND model_id + 0 = $1
+
+-- name: owe_missing
+INSERT INTO episode_backlog (episode_seq, model_id, scope_id, at)
+SELECT e.seq, m.id, e.scope_id, e.at
+FROM episodes e, models m
+WHERE m.state <> 'retired' AND e.text <> ''
+  AND NOT EXISTS (SELECT FROM episode_vectors WHERE episode_seq = e.seq AND model_id = m.id)
+  AND NOT EXISTS (SELECT FROM episode_backlog WHERE episode_seq = e.seq AND model_id = m.id)
+FOR KEY SHARE OF e SKIP LOCKED
+ON CONFLICT DO NOTHING
+
+-- name: any_due
+SELECT EXISTS (SELECT FROM models m,
+                    LATERAL (SELECT FROM episode_backlog
+                             WHERE model_id = m.id AND due_at <= now() AND attempts < $1 LIMIT 1) b
+               WHERE state <> 'retired')
+
+-- name: drop_retired
+WITH retired AS ({{embeddings.long_retired}}),
+unowed AS (DELETE FROM episode_backlog WHERE model_id IN (SELECT id FROM retired))
+DELETE FROM episode_vectors WHERE ctid = ANY (ARRAY(
+    SELECT v.ctid FROM retired, histories h,
+         LATERAL (SELECT ctid FROM episode_vectors
+                  WHERE scope_id = h.scope_id AND model_id = retired.id OFFSET 0) v
+    LIMIT 50000))
+
+-- name: pending
+-- Before any model has been loaded, everything is.
+SELECT CASE WHEN EXISTS (SELECT FROM models WHERE state <> 'retired')
+    THEN (SELECT count(DISTINCT episode_seq) FROM episode_backlog
+          WHERE scope_id = {{memories.scope}} AND (attempts < $2 OR due_at > now())
+            AND model_id + 0 IN (SELECT id FROM models WHERE state <> 'retired'))
+    ELSE coalesce((SELECT episodes FROM histories WHERE scope_id = {{memories.scope}}), 0) END

@@ -1,0 +1,99 @@
+"""Answers `history`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from brain.core import episodes, history_questions, quoting
+from brain.core.passages import excerpt, shares
+from brain.core.periods import Period
+from brain.schemas.history import AskHistory, Happening, History
+from brain.schemas.tool import Call
+from brain.store import episode_search
+from brain.store.database import Database
+from brain.store.episode_search import Selection, Stored
+from brain.workers import reverts
+from brain.workers.episode_finder import EpisodeFinder, Findings
+from brain.workers.recall import file_votes
+
+_VOTERS = 50
+_TEXT_CHARS = 6000
+"""For all events together."""
+_FILES_SHOWN = 8
+_NOT_LEARNED = "This project has learned nothing yet. Run `brain learn git` in its repository."
+_NO_MATCH = "No commit or turn matches. Try other words or fewer filters."
+
+
+class Histories:
+    def __init__(self, database: Database, finder: EpisodeFinder) -> None:
+        self._database, self._finder = database, finder
+
+    async def ask(self, call: Call, request: AskHistory) -> History:
+        project, findings = call.caller.project, Findings()
+        async with self._database.connection() as db:
+            if not (history := await episode_search.history(db, project)):
+                return History(events=[], files=[], hint=_NOT_LEARNED)
+            names = await self._finder.file_names(db, history)
+        subject, period = history_questions.read(request.query, call.local_time)
+        only = _in_time(request, period)
+        if request.file not in (None, "."):
+            paths = [*names.all_of(request.file or ""), *call.caller.former_names]
+            only = only.also([*map(episodes.touching, paths)])
+        if subject:
+            findings = await self._finder.find(project, subject, only, call.at, _VOTERS)
+        async with self._database.connection() as db:
+            found = [one.stored for one in findings.found]
+            if not subject:
+                found = await episode_search.marked(db, history, only, _VOTERS)
+            shown = found[: request.limit]
+            undone = await reverts.undoing(db, history, [one.episode.id for one in shown])
+        events = _events(shown, findings.terms)
+        weak = {one.stored.episode.id for one in findings.found if one.evidence.weak}
+        for event in events:
+            event.weak = event.id in weak or None
+            event.reverted_by = undone[event.id].episode.id if event.id in undone else None
+        return History(
+            events=events,
+            files=file_votes.voted_for(found, names),
+            note=quoting.NOTICES[call.caller.language] if events else None,
+            degraded=bool(findings.shortfall) or None,
+            hint=findings.shortfall or (None if events else _NO_MATCH),
+        )
+
+
+def _in_time(request: AskHistory, named: Period | None) -> Selection:
+    """`since` and `until` have the say over a time that the query names."""
+    only = Selection(since=request.since, until=request.until)
+    if named and only == Selection():
+        return replace(only, since=named.start, until=named.end - timedelta(microseconds=1))
+    return only
+
+
+def _events(found: Sequence[Stored], wanted: Collection[str]) -> list[Happening]:
+    rooms = shares([len(one.episode.text) for one in found], _TEXT_CHARS)
+    return [_event(one, room, wanted) for one, room in zip(found, rooms, strict=True)]
+
+
+def _event(stored: Stored, room: int, wanted: Collection[str]) -> Happening:
+    episode = stored.episode
+    text = _cut(episode.text, room, wanted)
+    return Happening(
+        **episode.model_dump(include={"id", "source", "at", "author", "session", "branch"}),
+        kind=episode.kind,
+        text=text,
+        truncated=text != episode.text or None,
+        files=episode.files[:_FILES_SHOWN],
+        more_files=max(0, stored.file_count - _FILES_SHOWN) or None,
+        reverts=episode.reverts or None,
+        learned_by=stored.learner,
+    )
+
+
+def _cut(text: str, room: int, wanted: Collection[str]) -> str:
+    """Its first line always says what it is about, so the rest makes way for what was asked."""
+    if len(text) <= room:
+        return text
+    first, _, rest = text.partition("\n")
+    if not rest or len(first) > room // 2:
+        return excerpt(text, room, wanted=wanted)
+    return f"{first}\n{excerpt(rest, room - len(first) - 1, wanted=wanted)}"
