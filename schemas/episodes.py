@@ -139,6 +139,8 @@ class Progress(Model):
     """Of the project's episodes of that kind."""
     known: list[str]
     """Those of `ids` that are stored."""
+    without_files: list[str]
+    """Those of `known` that name no file, as when a shallow or partial clone has sent them."""
     bookmarks: dict[str, str]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from brain.schemas.episodes import Episode
 from brain.store import episodes
 from brain.store.database import Connection
-from brain.store.episodes import Indexed
+from brain.store.episodes import Indexed, Present
 
 
 @dataclass
@@ -30,15 +30,20 @@ async def indexed(project: str, learned: Sequence[tuple[Episode, str | None]]) -
 async def changes(
     db: Connection, project: str, rows: Sequence[Indexed], *, may_update: bool
 ) -> Changes:
-    """Only the token that sent an episode can change it."""
     found, present = Changes(), await episodes.present(db, project, (row.id for row in rows))
     for row in rows:
         if not (old := present.get(row.id)):
             found.added.append(row)
-        elif may_update and old.hash != row.hash and old.learner == row.learner:
+        elif may_update and old.hash != row.hash and _may_replace(row, old):
             found.updated.append(row)
             found.replaced.append(old.seq)
     return found
+
+
+def _may_replace(row: Indexed, old: Present) -> bool:
+    """Only the token that sent an episode can change it. Any can supply a commit's files."""
+    completes = old.source == row.source == "git" and not old.has_files and row.files != "[]"
+    return completes or old.learner == row.learner
 
 
 async def save(db: Connection, scope_id: int, found: Changes) -> None:

@@ -10,8 +10,10 @@ from brain.store.database import Database
 async def progress(database: Database, call: Call, request: AskProgress) -> Progress:
     project = call.caller.project
     async with database.connection() as db:
+        present = await episodes.present(db, project, request.ids)
         return Progress(
             count=await episodes.count_marked(db, project, of_kind(request.kind)),
-            known=list(await episodes.present(db, project, request.ids)),
+            known=list(present),
+            without_files=[one.id for one in present.values() if not one.has_files],
             bookmarks=await episodes.bookmarks(db, project, request.kind, request.bookmarks),
         )

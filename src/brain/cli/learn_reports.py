@@ -4,7 +4,6 @@ import time
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from brain.cli import render
 from brain.cli.running import print_json, run, say, tell
 from brain.learning.sending import Tally
 from brain.schemas.episodes import Kind
@@ -18,6 +17,13 @@ _MOST_SHOWN = 20
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def tell_plainly(line: str) -> None:
+    """For text from a repository or a transcript, which may hold a terminal's escapes."""
+    from brain.cli import render  # Most runs have nothing to show, and rich is slow to load.
+
+    tell(render.text(line).plain)
 
 
 class Progress:
@@ -61,7 +67,7 @@ def show_learned(kind: Kind, tally: Tally, as_json: bool) -> None:
     if tally.unreadable_count:
         tell(f"Could not be read: {tally.unreadable_count:,}.")
     for place, reason in tally.unreadable[:_MOST_SHOWN]:
-        tell(render.text(f"  {place}: {reason}").plain)
+        tell_plainly(f"  {place}: {reason}")
     if (more := tally.unreadable_count - _MOST_SHOWN) > 0:
         tell(f"  And {more:,} more.")
 

@@ -12,6 +12,7 @@ from brain.hooks import hosts, windows
 from brain.hooks.asking import ask
 from brain.hooks.connection import Connection
 from brain.hooks.hosts import HostEvent
+from brain.hooks.upkeep import keep_current
 from brain.workspace import processes
 from brain.workspace.files import Workspace
 
@@ -53,7 +54,9 @@ def _answer_host(host: str) -> int:
         from brain.hooks import skills
 
         skills.count(connection.home, event.skill, failed=event.kind == "failure")
+    workspace = Workspace(folder, base=folder)
     if event.kind in ("skill", "stop"):
+        keep_current(connection, workspace, event)
         return 0
     in_parent = "subagent" not in event.facts
     if in_parent:
@@ -62,7 +65,6 @@ def _answer_host(host: str) -> int:
     process = processes.name_of(int(pid)) if pid.isdigit() else processes.host_process()
     if host == "codex":
         event = _as_terminal(event, connection.home.path, process, folder)
-    workspace = Workspace(folder, base=folder)
     reaction = ask(connection, workspace, host, event, [process] if process else [])
     if in_parent and event.kind in ("start", "prompt") and "context" in reaction:
         _note(connection, "starting", event).unlink(missing_ok=True)
@@ -71,7 +73,8 @@ def _answer_host(host: str) -> int:
 
         skills.refresh_report(connection.home, connection.settings.get("limits", {}), folder)
     if output := hosts.reply(payload["hook_event_name"], reaction):
-        print(json.dumps(output))
+        print(json.dumps(output), flush=True)
+    keep_current(connection, workspace, event)
     return 0
 
 

@@ -33,6 +33,11 @@ def unfollow(home: Home, project: str, url: str | None, kind: "Kind") -> None:
     (folder(home, project, url) / f"{kind}.followed").unlink(missing_ok=True)
 
 
+def follows_anything(home: Home) -> bool:
+    """False saves a hook from working out its project."""
+    return (home.path / "learning").exists()
+
+
 def followed(home: Home, project: str, url: str | None) -> "list[Kind]":
     place = folder(home, project, url)
     return [kind for kind in KINDS if (place / f"{kind}.followed").exists()]

@@ -159,9 +159,15 @@ async def bookmarks(client: Client, kind: Kind, keys: Iterable[str]) -> dict[str
 
 
 async def known(client: Client, kind: Kind, ids: Iterable[str]) -> set[str]:
-    found: set[str] = set()
+    return set(await stored(client, kind, ids))
+
+
+async def stored(client: Client, kind: Kind, ids: Iterable[str]) -> dict[str, bool]:
+    """Those of `ids` that the store has, and whether it has files for each."""
+    found: dict[str, bool] = {}
     for some in _chunks(list(ids)):
-        found.update((await _progress(client, kind, ids=some)).known)
+        reply = await _progress(client, kind, ids=some)
+        found |= dict.fromkeys(reply.known, True) | dict.fromkeys(reply.without_files, False)
     return found
 
 

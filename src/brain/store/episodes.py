@@ -39,6 +39,7 @@ class Present(NamedTuple):
     hash: bytes
     learner: str | None
     source: str
+    has_files: bool
 
 
 def indexed(project: str, episode: Episode, learner: str | None) -> Indexed:

@@ -13,7 +13,7 @@ from brain.workspace.worktrees import Tree
 
 # Git sets these for its own hooks, where they would override the folder that is asked about.
 _OF_ANOTHER_COMMAND = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
 _CONVERTING = re.compile(rb"filter=|\bident\b|working-tree-encoding=")
 
 
@@ -52,7 +52,7 @@ class Git:
                 input=os.fsencode("".join(f"{line}\n" for line in given)),
                 capture_output=True,
                 cwd=self.root,
-                env=kept | _OFFLINE,
+                env=kept | OFFLINE,
                 timeout=self.check_time(),
                 check=not may_fail,
             )
