@@ -96,6 +96,7 @@ PRIVATE: list[AnyTool] = [
     embedding.EMBED,
     embedding.RERANK,
     health.PING,
+    history.COMPANIONS,
     health.PROBE_STORE,
     leases.FILE_NOTES,
     messages.TAKE_MAIL,

@@ -18,6 +18,7 @@ from brain.schemas.fields import (
 )
 from brain.schemas.tool import Queue, Tool
 
+MOST_ASKED = 5
 _QUERY_CHARS = 100_000
 """A whole bug report, with its logs."""
 
@@ -80,5 +81,42 @@ HISTORY = Tool(
     "Also names the files to start on for a bug or task.",
     AskHistory,
     History,
+    Queue.RECALL,
+)
+
+
+class RevertedAttempt(Model):
+    commit: str
+    attempt: str
+    files: list[str]
+    reverted_by: str
+    reason: str | None
+    """What the revert's message says, if anything. `author` and `at` are the revert's too."""
+    author: str
+    at: datetime
+
+
+class AskCompanions(Request):
+    paths: list[FilePath] = Field(max_length=MOST_ASKED)
+
+
+class Companion(Model):
+    """`path` changed in `together` of the last `of` commits to `file`."""
+
+    file: str
+    path: str
+    together: int
+    of: int
+
+
+class Companions(Model):
+    companions: list[Companion]
+
+
+COMPANIONS = Tool(
+    "companions",
+    "Name the files that nearly always change with these.",
+    AskCompanions,
+    Companions,
     Queue.RECALL,
 )

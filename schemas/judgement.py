@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from brain.schemas.fields import LISTED, Files, Json, Maybe, Model, Name, Query, Request, text_of
+from brain.schemas.history import RevertedAttempt
 from brain.schemas.memory import Summary
 from brain.schemas.references import Referring
 from brain.schemas.tool import Effect, Queue, Tool
@@ -83,6 +84,8 @@ class Plan(Referring):
     warnings: list[str]
     conflicts: list[Json] = Field(default_factory=list)
     checkpoint_id: Maybe[str] = None
+    reverted: Maybe[list[RevertedAttempt]] = None
+    """Commits that tried the same thing and were undone."""
     lessons: list[Citation]
     capsules: list[CitedCapsule]
     decisions: list[CitedDecision] = Field(default_factory=list)

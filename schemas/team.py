@@ -51,6 +51,8 @@ class Reaction(Referring):
     context: Maybe[str] = None
     deny: Maybe[str] = None
     review_due: Maybe[bool] = None
+    needs_file: Maybe[dict[str, str]] = None
+    """Lines of `context`, each with a file that the hook's checkout must have for it to be said."""
 
 
 HOOK = Tool("hook", "React to a host's event.", Event, Reaction, None)

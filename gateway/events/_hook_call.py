@@ -40,6 +40,8 @@ class HookCall:
     """Those of every connected agent."""
     references: dict[str, Reference] = field(default_factory=dict)
     """Of the memories that it has fetched, for the hook's side to judge."""
+    needs_file: dict[str, str] = field(default_factory=dict)
+    """See `Reaction.needs_file`."""
 
     @property
     def leases(self) -> Leases:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from brain.core import quoting
 from brain.core.collision_text import Wording
 from brain.gateway import collisions
+from brain.gateway.events._companions import companions
 from brain.gateway.events._denying import is_this_agent
 from brain.gateway.events._hook_call import NOTES_SHOWN, HookCall
 from brain.gateway.events._showing import listed, mark_shown
@@ -37,6 +38,7 @@ async def news(call: HookCall, paths: list[str]) -> list[str]:
         *await _warnings(call, paths, marks),
         *await _hand_overs(call, tied.hand_overs, marks),
         *listed(call, call.in_language(*_NOTES), memories),
+        *await companions(call, paths, marks),
     ]
 
 

@@ -24,7 +24,8 @@ async def react(call: HookCall) -> Reaction:
         await save_snapshot(call, buffer="\n".join(call.event.config_changes))
     paths = call.event.paths[:_MOST_PATHS]
     await _note_as_edited(call, paths)
-    return Reaction(context=as_context(call, await news(call, paths)))
+    lines = await news(call, paths)
+    return Reaction(context=as_context(call, lines), needs_file=call.needs_file or None)
 
 
 async def _note_as_edited(call: HookCall, paths: list[str]) -> None:

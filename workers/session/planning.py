@@ -18,23 +18,31 @@ from brain.schemas.paths import tidy
 from brain.schemas.tool import Call, Caller
 from brain.store import calls, memories
 from brain.store.database import Connection
+from brain.store.episode_search import Selection
+from brain.workers import reverts
 from brain.workers.duties import Services
+from brain.workers.episode_finder import EpisodeFinder
 from brain.workers.evidence import Evidence
+from brain.workers.finder import Finder
 from brain.workers.recall.file_notes import Notes
 from brain.workers.session.work import open_checkpoint
+
+_EPISODES = 30
 
 
 class Planner:
     def __init__(self, services: Services, evidence: Evidence) -> None:
+        self._past = EpisodeFinder(services.database, Finder(services))
         self._database, self._settings = services.database, services.settings
         self._evidence, self._notes, self._redis = evidence, Notes(services), services.bus.redis
 
     async def plan(self, call: Call, request: PlanTask) -> Plan:
         tied = await self._notes.tied_to(call.caller, request.files) if request.files else []
         tied = [m for m in tied if not (m.abandoned or m.id in call.caller.set_aside)]
-        evidence, findings = await asyncio.gather(
+        evidence, findings, happened = await asyncio.gather(
             self._evidence.about(call, request.task, tied),
             self._evidence.findings(call, request.task),
+            self._past.find(call.caller.project, request.task, Selection(), call.at, _EPISODES),
         )
         plan = judgement.plan(
             request.task,
@@ -46,6 +54,9 @@ class Planner:
         )
         plan.notes = [_note(memory) for memory in tied]
         plan.findings = [_note(memory) for memory in findings] or None
+        if happened.found:
+            async with self._database.connection() as db:
+                plan.reverted = await reverts.among(db, call.caller.project, happened.found) or None
         plan.conflicts = await self._conflicts(call.caller, request)
 
         async def write(db: Connection) -> SnapshotSaved:

@@ -3,7 +3,7 @@
 A worker or a gateway writes it. The caller's side, which alone can judge it, adds its marks.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 
 from brain.core.quoting import CLOSE, OPEN, attributed, name
@@ -17,22 +17,34 @@ def line(text: str, author: str, at: datetime, kind: str, memory_id: str, limit:
 def marked(text: str, validities: Mapping[str, Validity], *, drops_void: bool) -> str:
     """`text` with each memory's marks after its id. Stored text is quoted, so it ends no line."""
     endings = {f", {name(memory_id)})": found for memory_id, found in validities.items()}
+
+    def with_marks(one: str) -> str | None:
+        found = endings.get(one[one.rfind(', "' if one.endswith('")') else ", ") :])
+        if found is None:
+            return one
+        marks = "".join(f", {mark}" for mark in _marks(found))
+        return None if found.void and drops_void else f"{one[:-1]}{marks})"
+
+    return with_items(text, with_marks)
+
+
+def with_items(text: str, change: Callable[[str], str | None]) -> str:
+    """Changes each item of its lists. None drops it, and a list or block that is left empty."""
     lines: list[str] = []
     dropped = False
     for one in text.split("\n"):
-        if dropped and not one.startswith("- "):
-            if lines and not lines[-1].startswith("- "):  # The heading of a list that is now empty.
-                lines.pop()
-            if one == CLOSE and len(lines) > 1 and lines[-2] == OPEN:  # Only its notice is left.
-                del lines[-2:]
-                dropped = False
-                continue
-        found = endings.get(one[one.rfind(', "' if one.endswith('")') else ", ") :])
-        dropped = False
-        if found is None or not one.startswith("- "):
+        if one.startswith("- "):
+            changed = change(one)
+            dropped = changed is None
+            lines += filter(None, [changed])
+            continue
+        if dropped and lines and not lines[-1].startswith("- "):  # The heading.
+            lines.pop()
+        if dropped and one == CLOSE and lines[-2:-1] == [OPEN]:  # Only its notice is left.
+            del lines[-2:]
+        else:
             lines.append(one)
-        elif not (dropped := found.void and drops_void):
-            lines.append(f"{one[:-1]}{''.join(f', {mark}' for mark in _marks(found))})")
+        dropped = False
     return "\n".join(lines)
 
 

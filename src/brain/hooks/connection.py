@@ -53,7 +53,7 @@ class Connection:
         )
         if "code" in reply:
             raise BrainError.from_json(reply)
-        if "references" not in reply:
+        if reply.keys().isdisjoint(("references", "needsFile")):
             return reply
         from brain.workspace import judging
 

@@ -32,6 +32,11 @@ def validities(references: Mapping[str, Json], workspace: Workspace | None) -> d
 
 
 def apply(result: Json, workspace: Workspace | None) -> Json:
+    if (needed := result.pop("needsFile", {})) and workspace:
+        gone = {line for line, path in needed.items() if not (workspace.root / path).exists()}
+        result["context"] = memory_lines.with_items(
+            result["context"], lambda line: None if line in gone else line
+        )
     if judged := validities(result.pop("references", {}), workspace):
         for memory in _with_ids(result):
             if validity := judged.get(memory["id"]):
@@ -40,11 +45,11 @@ def apply(result: Json, workspace: Workspace | None) -> Json:
         for key in _TEXTS:
             if key in result:
                 result[key] = memory_lines.marked(result[key], judged, drops_void=True)
-        if result.get("context") == "":
-            del result["context"]
         if "meta" in result:
             shown = result["meta"]["memoryIds"]
             shown[:] = [one for one in shown if not (one in judged and judged[one].void)]
+    if result.get("context") == "":
+        del result["context"]
     return result
 
 

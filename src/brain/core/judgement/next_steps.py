@@ -8,6 +8,7 @@ def next_steps(plan: Plan, language: Language) -> list[str]:
     """They name parts of the plan, and quote no stored text."""
     due = {
         "step_warnings": plan.warnings,
+        "step_reverted": plan.reverted,
         "step_conflicts": plan.conflicts,
         "step_read": plan.decisions or plan.lessons or plan.findings or plan.notes,
         "step_capsule": plan.capsules,
