@@ -2,7 +2,7 @@ import json
 import re
 from functools import partial
 
-from tests.repositories import new_repository
+from tests.repositories import git, new_repository
 from tests.servers import sql
 
 
@@ -32,3 +32,14 @@ def test_the_demo_finds_each_note_and_leaves_nothing(brain):
     expected = ["CONCURRENTLY", "支付回调", "支付回调", "src/auth/jwt.py", "Thursdays"]
     assert [word in line for word, line in zip(expected, answers, strict=True)] == [True] * 5
     assert sql(brain, "SELECT sum(passages) FROM scopes WHERE project LIKE 'demo-%'") == [(0,)]
+
+
+def test_the_demo_asks_the_history_of_a_repository_and_keeps_none_of_it(brain, tmp_path):
+    root = new_repository(tmp_path / "shop")
+    (root / "retry.py").write_text("def retry_payment(): ...\n")
+    git(root, "add", ".")
+    git(root, "commit", "-m", "Retry failed payments")
+    shown = brain.run("demo", root, "--ask", "why do we retry payments?").stdout
+    assert "2 commits of shop" in shown and "Retry failed payments" in shown and "retry.py" in shown
+    demos = "SELECT id FROM scopes WHERE project LIKE 'demo-%'"
+    assert sql(brain, f"SELECT count(*) FROM episodes WHERE scope_id IN ({demos})") == [(0,)]

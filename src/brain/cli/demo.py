@@ -7,18 +7,21 @@ import secrets
 import sys
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, chdir
+from pathlib import Path
 from typing import Any
 
 import click
 import mcp
 import mcp_types
 
+from brain.cli import demo_history
 from brain.cli.running import load_settings, run, tell
 from brain.cli.stack import bring_up
 from brain.schemas.errors import BrainError, Unavailable
 from brain.schemas.fields import Json
 from brain.supervisor.stack import Stack
+from brain.workspace.files import Workspace
 
 _NOTES = [
     ("lesson", "Adding an index without CONCURRENTLY locked the orders table for four minutes."),
@@ -61,15 +64,25 @@ async def _agent(name: str, project: str) -> AsyncIterator[_Agent]:
 
 
 @click.command()
-def demo() -> None:
-    """Watch two agents share memories through MCP, in a project that is erased afterwards."""
-    settings = load_settings()
+@click.argument("folder", default=".", type=click.Path(exists=True, file_okay=False))
+@click.option("--ask", metavar="QUESTION", help="What to ask of the repository's history.")
+def demo(folder: str, ask: str | None) -> None:
+    """Watch two agents share memories, then ask the history of the repository at FOLDER.
+
+    It all happens in a project that is erased afterwards.
+    """
+    settings, project = load_settings(), f"demo-{secrets.token_hex(4)}"
     stack = Stack(settings)
     was_up = settings.url or stack.supervised()
     try:
         if not was_up:
             bring_up(settings)
-        run(_play(f"demo-{secrets.token_hex(4)}"))
+        run(_play(project))
+        with chdir(folder):
+            if Workspace(Path.cwd()).in_git:
+                run(demo_history.play(settings.model_copy(update={"project": project}), ask))
+            else:
+                tell("Give it a git repository, and it also shows what the commits can answer.")
     finally:
         if not was_up:
             stack.stop()
