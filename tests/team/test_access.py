@@ -13,6 +13,7 @@ from brain.gateway.http import app
 from brain.schemas.catalogue import INTERNAL, PRIVATE, TOOLS
 from brain.schemas.tool import Effect
 from tests.harness import THRIFTY, Brain, eventually, running_brain
+from tests.learning.histories import History
 from tests.servers import everything_kept, redis_of
 from tests.team.http import Visitor
 
@@ -262,3 +263,15 @@ def test_a_users_last_request_reaches_only_their_own_agents(visit):
             may_read = name == "writer" or (name, tool) == ("admin", "export_records")
             assert text.count("Edited: pay.py") == 2, (name, tool)
             assert text.count("resignation") == (2 if may_read else 0), (name, tool)
+
+
+def test_a_writer_teaches_the_team_its_commits_and_a_reader_cannot(team, visit, tmp_path):
+    history = History(tmp_path / "app")
+    made = history.commit("Retry the payment", "pay.py")
+    laptop = Brain(tmp_path, BRAIN_URL=team.url, BRAIN_PROJECT="alpha")
+    learn = partial(laptop.run, "learn", "git", cwd=history.folder)
+    assert "may only read" in learn(BRAIN_TOKEN=team.tokens["reader"], check=False).stderr
+    assert learn(BRAIN_TOKEN=team.tokens["writer"]).stdout == "Learned 1 commit.\n"
+    (event,) = visit("reader").call("history", query="payment")["events"]
+    assert (event["id"], event["learnedBy"]) == (made, "writer")
+    assert not (laptop.home / "stack.json").exists()

@@ -30,18 +30,20 @@ _CONFLICTS = re.compile(r"^(?:# )?Conflicts:\n(?:#?\n)?(?:#?[ \t]+.*\n?)+", re.M
 _MERGED_SUBJECTS = re.compile(r"^\* .*:(?: \(\d+ commits\))?\n(?:  .*\n?)+", re.MULTILINE)
 _PULL_REQUEST = re.compile(r"Merge pull request (#\d+) (?:from|in) ")
 _ROUTINE_MERGE = re.compile(
-    r"(?i)merged?(?: in)?(?:\W*$| (?:remote[- ])?(?:tracking )?(?:branch(?:es)?|tag|commit) ['\"]"
+    r"(?i)(?:automated )?merged?(?: in)?(?:\W*$"
+    r"| (?:remote[- ])?(?:tracking )?(?:branch(?:es)?|tag|commit) ['\"]"
     r"| (?:with |from )?\S+(?: branch)?(?: (?:into|to) \S+)?(?: \(pull request #\d+\))?$)"
 )
 _CATCHING_UP = re.compile(
-    r"Merge (?:remote-tracking branch |tag |branch '(?:main|master|trunk|develop)'|branch .* of )"
+    r"(?i)merge (?:with|remote-tracking branch|tag|branch '(?:main|master|trunk|develop)'"
+    r"|branch .* of)(?!\w)|(?:resolved? (?:merge )?conflicts|conflicts resolved)\b"
 )
 
 _HASH = r"(?:[0-9a-f]{7,64}|(?=[a-f]*\d)[0-9a-f]{4,6})\b"
 _HASHES = rf"({_HASH}(?:(?:[\s,]+(?:and\s+)?(?:commit\s+)?){_HASH})*)"
 _REVERTED_HASHES = re.compile(
     rf"(?im)(?:\bthis(?:\s+(?:commit|change|patch|also))?\s+reverts|^revert(?:s|ed|ing)?:?)"
-    rf"\s+(?:commits?:?\s+)?{_HASHES}"
+    rf"\s+(?:(?:commit|revision)s?:?\s+)?{_HASHES}"
 )
 _REFS = re.compile(rf"(?im)^refs?: {_HASHES}")
 _REVERTED_SUBJECT = re.compile(
