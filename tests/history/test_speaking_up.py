@@ -51,6 +51,13 @@ def test_a_revert_is_cited_without_its_attempt_or_a_reason(agent, learn):
     assert (cited["attempt"], cited["reason"]) == (CACHE["text"], None)
 
 
+def test_a_squashed_revert_gives_only_its_own_reason(agent, learn):
+    text = f"Release 2.0 (#9)\n\n* Bump the version\n\n* {UNDO['text']}\n\n* Write the notes"
+    learn(CACHE, *OTHERS, UNDO | {"text": text})
+    (cited,) = reverted(agent, "Cache sessions in Redis")
+    assert cited["reason"] == "Users stayed logged in after a password change."
+
+
 @pytest.mark.parametrize("again", [revert(UNDO, day=4), commit(CACHE["text"], "a.py", day=4)])
 def test_an_attempt_that_was_put_back_is_not_cited(agent, learn, again):
     learn(CACHE, *OTHERS, UNDO, again)

@@ -11,6 +11,8 @@ _CITED_CHARS = 300
 _FILES = 8
 # What git and the forges write by themselves.
 _QUOTED_SUBJECT = re.compile(r'\A[Rr]evert:? "(.*)"(?: \(#\d+\))?$', re.MULTILINE)
+_SQUASHED = re.compile(r'\n\* (Revert ".*?)(?=\n\n\* |\Z)', re.DOTALL)
+"""A revert among the messages of a squashed branch. The others give no reason for it."""
 _POINTER = re.compile(
     r"This reverts commit [0-9a-f]+(?:, reversing\s+changes made to [0-9a-f]+)?\.?"
     r"|^Reverts \S+#\d+$",
@@ -30,9 +32,11 @@ def stayed_undone(attempt: Episode, revert: Episode, others: Iterable[Episode]) 
 
 def cited(commit_id: str, attempt: Episode | None, revert: Episode) -> RevertedAttempt:
     """`attempt` is None if that commit was not learned, as in a shallow clone."""
-    quoted = _QUOTED_SUBJECT.search(revert.text)
+    squashed = (one for one in _SQUASHED.findall(revert.text) if commit_id[:7] in one)
+    message = next(squashed, revert.text)
+    quoted = _QUOTED_SUBJECT.search(message)
     tried = attempt.text if attempt else quoted[1] if quoted else _subject(revert)
-    reason = " ".join(_POINTER.sub("", _QUOTED_SUBJECT.sub("", revert.text)).split())
+    reason = " ".join(_POINTER.sub("", _QUOTED_SUBJECT.sub("", message)).split())
     return RevertedAttempt(
         commit=commit_id,
         attempt=excerpt(tried, _CITED_CHARS),
