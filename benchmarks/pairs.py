@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from brain.core.memory import Memory, decision_text
-from brain.core.review.pairs import comparable, sign_of
+from brain.core.review.pairs import comparable, may_contradict, sign_of
 from brain.models.loading import load
 from brain.models.manifest import Recipe
 from brain.settings import model
@@ -55,18 +55,28 @@ def main() -> None:
     parser.add_argument("--errors", action="store_true", help="Print each wrong answer")
     options, judge = parser.parse_args(), Judge()
     for name in options.sets or ["pairs-tuning", "pairs-held-out"]:
-        counts = Counter()
+        counts, related = Counter(), Counter()
         for case in lines(name):
             newer, older = memory(**case["newer"]), memory(**case["older"])
             counts[case["label"], found := judge.label(newer, older)] += 1
+            close = judge.similarity(newer.content, older.content)
+            if newer.topic and older.topic:
+                given = may_contradict(newer, older, close)
+                related[case["label"] == "conflict", given] += 1
+                if options.errors and given != (case["label"] == "conflict"):
+                    print(f"  related is {given}, {close:.2f}: {older.content} | {newer.content}")
             if options.errors and found != case["label"]:
-                close = judge.similarity(newer.content, older.content)
                 print(
                     f"  {case['label']} as {found}, {close:.2f}: {older.content} | {newer.content}"
                 )
         print(name)
         for label in LABELS:
             print(f"  {label:<10}", ", ".join(f"{counts[label, got]} {got}" for got in LABELS))
+        right, wrong, missed = related[True, True], related[False, True], related[True, False]
+        print(
+            f"  related    {right} of {right + missed} conflicting decisions, "
+            f"{wrong} of {wrong + related[False, False]} others"
+        )
     notes = [memory(note["text"]) for note in lines("engineering")[0]["memories"]]
     every = list(itertools.combinations(filter(comparable, notes), 2))
     listed = [(got, a, b) for a, b in every if (got := judge.label(b, a)) != "neither"]

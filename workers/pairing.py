@@ -1,7 +1,7 @@
 """Finds the memories that contradict or repeat each other, a bounded number at a time.
 
-Each memory is compared once with the few that are closest to it, so no write waits for this and
-no call looks at all pairs. A chore follows the writes, and `brain_review` does the newest itself.
+Each memory is compared once with the few that are closest to it, so no call looks at all pairs.
+A chore follows the writes, and `brain_review` does the newest itself. Only a decision's save waits.
 """
 
 import asyncio
@@ -23,6 +23,9 @@ from brain.workers.finder import Finder
 _NEIGHBOURS = 6
 _DECISIONS = 1000
 """A decision is also compared with this many of the latest, whatever their words."""
+_JUST_SAVED = 8
+"""So many of the latest decisions are embedded on the spot, if they have no vector yet."""
+_CLOSEST, _MOST_DOUBTFUL = 20, 3
 _BATCH = 50
 _NEWEST = 20
 _SERIES = 4
@@ -41,11 +44,9 @@ class _Meanings:
 
     async def load(self, db: Connection, wanted: Iterable[Memory]) -> None:
         missing = [memory.id for memory in wanted if memory.id not in self.vectors]
-        if (
-            self.scale
-            and missing
-            and (found := await review.vectors(db, missing, self.scale.model_id))
-        ):
+        if not (self.scale and missing):
+            return
+        if found := await review.vectors(db, missing, self.scale.model_id):
             self.vectors.update(zip(found, from_postgres([*found.values()]), strict=True))
 
     def similarity(self, a: Memory, b: Memory) -> float | None:
@@ -88,16 +89,34 @@ class Pairing:
         return left
 
     async def contradicted_by(self, project: str, decision_id: str) -> list[Memory]:
-        """The decisions in force that one which has just been saved may contradict."""
+        """The decisions in force that one which has just been saved may contradict.
+
+        The conflicts come first, and are queued. The closest of the doubtful cases follow.
+        """
         async with self._database.connection() as db:
             decisions = await memories.decisions(db, project, _DECISIONS)
             decision = await memories.by_id(db, project, decision_id)
         others = [m for m in decisions if m.id != decision_id and pairs.comparable(m)]
         if not (decision and others and pairs.comparable(decision)):
             return []
-        meanings = await self._embedded([decision, *others[:3]])
+        meanings = await self._embedded([decision, *others[:_JUST_SAVED]])
         found = await self._signs(decision, others, meanings)
-        return [other for other, sign in found if sign != "same"]
+        async with self._database.connection() as db:
+            for other, sign in found:
+                if other.project == decision.project:
+                    await review.add_pair(db, decision.id, other.id, sign)
+        signed = {other.id for other, _ in found}
+        rest = [(m, meanings.similarity(decision, m)) for m in others if m.id not in signed]
+        rest.sort(key=lambda pair: -(pair[1] or 0))
+        doubtful = [m for m, close in rest[:_CLOSEST] if pairs.may_contradict(decision, m, close)]
+        return [other for other, sign in found if sign != "same"] + doubtful[:_MOST_DOUBTFUL]
+
+    async def compare_one(self, project: str, memory_id: str) -> None:
+        """For a memory that has come into force after its turn."""
+        async with self._database.connection() as db:
+            memory = await memories.by_id(db, project, memory_id)
+        if memory and pairs.comparable(memory):
+            await self._compare(memory, await self._embedded([memory]))
 
     async def _advance(self, scope: str, until: float) -> int:
         """Goes on from the scope's mark, as far as its memories are embedded. Gives how far."""
@@ -173,17 +192,17 @@ class Pairing:
     async def _embedded(self, wanted: Sequence[Memory]) -> _Meanings:
         """With vectors for these, though the backlog may not have reached them."""
         meanings = await self._meanings()
+        if meanings.scale is None:
+            return meanings
         async with self._database.connection() as db:
             await meanings.load(db, wanted)
         asked = {
             m.id: self._finder.embed(Embed(text=opening(m.content), as_query=False), _EMBED_WAIT_S)
             for m in wanted
-            if meanings.scale and m.id not in meanings.vectors
+            if m.id not in meanings.vectors
         }
         for memory_id, answer in asked.items():
             reply = await answer
-            if isinstance(reply, Embedded) and reply.model_id == getattr(
-                meanings.scale, "model_id", 0
-            ):
+            if isinstance(reply, Embedded) and reply.model_id == meanings.scale.model_id:
                 meanings.vectors[memory_id] = from_text(reply.vector)
         return meanings

@@ -48,7 +48,10 @@ class Reviews:
             (r for r in named if r[0] in known and r[1] in (None, *known)), named[0]
         )
         decide = partial(_decide, request.action, other)
-        return await self._settle(call, memory_id, request.action, decide)
+        reply = await self._settle(call, memory_id, request.action, decide)
+        if reply.success and request.action == "accept":
+            await self._pairing.compare_one(caller.project, memory_id)
+        return reply
 
     async def reanchor(self, call: Call, request: Reanchor) -> Reviewed:
         folders = call.caller.submodules
@@ -179,5 +182,5 @@ async def _partner(
     if other_id:
         return Refuse(f"{memory.id} and {other_id} are not a pair that is under review.")
     if call.caller.judges:
-        return Refuse(f"{memory.id} is not stale, abandoned or in a pair: it needs no confirming.")
+        return Refuse(f"{memory.id} is not in the queue of this checkout: it needs no confirming.")
     return Refuse(f"{memory.id} is in no pair. To confirm it against the code takes a checkout.")

@@ -1,17 +1,14 @@
 """Reads a short memory as a claim: what it is about, the values it gives, and what it rules out."""
 
 import re
-import unicodedata
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from brain.core.judgement.data import table
 from brain.core.judgement.gist import Gist
+from brain.core.review.wording import first_statement, plainly
 from brain.core.tokens import CJK, STOP_WORDS
 
-_REASON = re.compile(
-    r"\b(?:because|since|so that|due to)\b|, (?:as|so|which) |因为|由于|以便", re.I
-)
 _NUMBER = re.compile(r"(?<![A-Za-z0-9_./#-])v?(\d+(?:[.:,]\d+)*)(?![\d_/-])")
 _BEFORE_A_VALUE = re.compile(
     r"(?:\b(?:is|are|be|to|at|of|after|every|within|for|under|over|than|most|least|now|has|have"
@@ -21,19 +18,14 @@ _BEFORE_A_VALUE = re.compile(
 )
 _UNIT = re.compile(
     r"\s*(%|ms|s|m|h|[kmgt]i?b|sec|second|min|minute|hour|day|week|month|year|time|char|character"
-    r"|am|pm|毫秒|秒|分钟|小时|天|周|次|个|条|点)s?(?![a-z])",
+    r"|am|pm|毫秒|秒|分钟|小时|天|周|个月|年|次|个|条|点)s?(?![a-z])",
     re.I,
 )
 _SECONDS = {"ms": 0.001, "毫秒": 0.001, "s": 1, "sec": 1, "second": 1, "秒": 1}
 _SECONDS |= {"min": 60, "minute": 60, "分钟": 60, "h": 3600, "hour": 3600, "小时": 3600}
 _SECONDS |= {"day": 86400, "天": 86400, "week": 604800, "周": 604800}
-_SPELT = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_SPELT_NUMBER = re.compile(rf"\b({'|'.join(_SPELT)})\b", re.I)
-_CONTRACTED = re.compile(
-    r"\b(?:cannot|(?:is|are|can|wo|should|must|does|do)n?['’]t)\b"
-    r"|不能|不可以|不得|没有|无需",
-    re.I,
-)
+_SECONDS |= {"month": 2592000, "个月": 2592000, "year": 31536000, "年": 31536000}
+_COUNTS = ("time", "char", "character", "次", "个", "条")
 _EVENT = re.compile(
     r"^\W*(?!need|speed|embed|feed|seed|red\b)[a-z]+ed (?:the|a|an|version|to|v?\d)"
     r"|\b(?:was|were|took)\b|了",
@@ -41,7 +33,16 @@ _EVENT = re.compile(
 )
 _COPULA = re.compile(r"\b(?:is|are|defaults to)\b|=|[是为]", re.I)
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w*|\b[A-Za-z]+[-#]?\d\w*")
-_PURPOSE = re.compile(r"(?:\bfor |用于)([^,;.。]+)", re.I)
+_LATIN = re.compile(r"[A-Za-z]\w*", re.ASCII)
+_CLAUSE_END = re.compile(r"[,;。]|\. | but ")
+_LEFT_BEHIND = re.compile(
+    r"(?:\bfrom |从)[^,;]{1,30}?(?: to |到)|\b(?:replac\w+|drop\w*) \S+|\S+ is (?:dropped|removed)",
+    re.I,
+)
+_PLACES = frozenset(
+    {"production", "staging", "testing", "development", "canary", "test", "replica"}
+    | {"frontend", "backend", "ios", "android", "linux", "windows", "macos"}
+)
 _WORD = re.compile(rf"[{CJK}]|[^\W{CJK}]+")
 
 
@@ -51,15 +52,19 @@ class Kind(NamedTuple):
     words: frozenset[str]
     choices: dict[str, str]
     """Each spelling, and the choice that it names."""
+    is_server: bool
+    """Whether its members hold data, and so can do the job of another such kind."""
 
 
 @cache
 def kinds() -> list[Kind]:
     found = []
-    for line in table("rivals")["kinds"]:
+    servers = table("rivals")["servers"]
+    for line in (*servers, *table("rivals")["kinds"]):
         words, choices = line.split("|")
         spellings = (choice.strip().split("/") for choice in choices.split(","))
-        found.append(Kind(_keys_of(words), {one: same[0] for same in spellings for one in same}))
+        named = {one: same[0] for same in spellings for one in same}
+        found.append(Kind(_keys_of(words), named, line in servers))
     return found
 
 
@@ -84,9 +89,7 @@ class Claim:
     def __init__(self, content: str, topic: str | None) -> None:
         self.topic = topic
         body = content.removeprefix(f"{topic}: ") if topic else content
-        body = _REASON.split(unicodedata.normalize("NFKC", body))[0] or body
-        body = _SPELT_NUMBER.sub(lambda m: str(_SPELT.index(m[1].lower()) + 2), body)
-        self.body = _CONTRACTED.sub(" not ", body)
+        self._said, self.body = body, plainly(body)
         self.values: dict[str, set[str]] = {}
         """By unit, the numbers that say how much."""
         self.labels: set[str] = set()
@@ -102,17 +105,36 @@ class Claim:
         for match in _NUMBER.finditer(text):
             before, number = text[: match.start()], match[1].replace(",", "")
             unit = _UNIT.match(text, match.end())
-            starts_decision = self.topic and not before.strip()
-            if not (unit or "." in number or starts_decision or _BEFORE_A_VALUE.search(before)):
+            decided = self.topic and number not in self.topic
+            if not (unit or "." in number or decided or _BEFORE_A_VALUE.search(before)):
                 self.labels.add(number)
                 continue
             name = unit[1].lower() if unit else ""
             if name in _SECONDS and re.fullmatch(r"\d+(\.\d+)?", number):
                 name, number = "s", f"{float(number) * _SECONDS[name]:g}"
-            self.values.setdefault("" if name in ("time", "次", "个") else name, set()).add(number)
+            self.values.setdefault("" if name in _COUNTS else name, set()).add(number)
             rest.append(text[at : match.start()])
             at = unit.end() if unit else match.end()
         return " ".join([*rest, text[at:]])
+
+    @cached_property
+    def lead(self) -> "Claim":
+        """Of a decision, its first statement alone."""
+        first = first_statement(self._said)
+        return Claim(first, self.topic) if self.topic and first != self._said.strip() else self
+
+    def has(self, kind: Kind) -> bool:
+        return not kind.choices.keys().isdisjoint(self.chosen)
+
+    @cached_property
+    def places(self) -> frozenset[str]:
+        """Where it holds. What is said of one place says nothing of another."""
+        return (self.keys & _PLACES).difference(*self.chosen.values())
+
+    @cached_property
+    def subject(self) -> frozenset[str]:
+        """The keys of its text that say something."""
+        return self.gist.keys - listed("general")
 
     @cached_property
     def spelling(self) -> list[str]:
@@ -130,19 +152,23 @@ class Claim:
 
     @cached_property
     def names(self) -> set[str]:
-        """Words with a capital or a digit inside a sentence."""
-        return {key for name in _NAME.findall(self.gist.text) for key in Gist(name).keys}
+        """Words with a capital or a digit inside a sentence, and Latin ones in Chinese."""
+        found = (_LATIN if self.gist.is_chinese else _NAME).findall(self.gist.text)
+        return {key for name in found for key in Gist(name).keys}
 
     @cached_property
-    def purpose(self) -> frozenset[str]:
-        """What follows "for"."""
-        return Gist(" ".join(_PURPOSE.findall(self.body))).keys
+    def ban(self) -> frozenset[str]:
+        """The keys of its first clause with a negation, which is what it rules out."""
+        for clause in map(Gist, _CLAUSE_END.split(self.gist.text)):
+            if any(word.role == "negated" for word in clause.words):
+                return clause.keys - {"use"}
+        return frozenset()
 
     @cached_property
     def chosen(self) -> dict[str, frozenset[str]]:
         """The known products and conventions that it names and does not rule out, with keys."""
         named = {name.lower(): Gist(name).keys for name in _any_choice().findall(self.body)}
-        left = self.negated | self.gist.having("source")
+        left = self.negated | Gist(" ".join(_LEFT_BEHIND.findall(self.body))).keys
         return {name: keys for name, keys in named.items() if not keys & left}
 
     @cached_property

@@ -1,12 +1,15 @@
 """Whether two memories contradict each other or say the same. In doubt, they do neither."""
 
+import re
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import Literal
 
 from brain.core.judgement.contrast import differ_in, named, opposed, other_of_a_kind
 from brain.core.judgement.gist import Gist, family, weight
 from brain.core.memory import Memory
-from brain.core.review.claims import Claim, Kind, claim_of, kinds, listed
+from brain.core.review import choices
+from brain.core.review.claims import Claim, claim_of, listed
 from brain.core.task_findings import TASK
 from brain.core.tokens import literals
 
@@ -15,15 +18,16 @@ Sign = Literal["choice", "value", "negation", "same"]
 
 _LONGEST, _LONGEST_DECISION = 600, 2000
 _SAME_SUBJECT, _SAME_DECISION_SUBJECT, _SAME_CLAIM = 0.72, 0.55, 0.8
+_MAY_BE_RELATED, _NEAR_COPY = 0.45, 0.85
 """Similarities, on the scale where unrelated texts have 0."""
-_PLACES = frozenset(
-    {"production", "staging", "testing", "development", "canary", "test", "replica"}
-    | {"frontend", "backend", "ios", "android", "linux", "windows", "macos"}
-)
 _OPPOSITES = (
     *(("enable", "disable"), ("allow", "deny"), ("true", "false"), ("required", "optional")),
     *(("manual", "automatic"), ("synchronous", "asynchronous"), ("public", "private")),
 )
+_BOUNDS = {
+    "lower": re.compile(r"\b(?:at least|min|minimum)\b|至少|最少|最小", re.I),
+    "upper": re.compile(r"\b(?:at most|max|maximum|up to)\b|最多|最大|上限", re.I),
+}
 _EVIDENCE = {
     "choice": "They make different choices for one purpose",
     "value": "They give different values for one thing",
@@ -44,14 +48,16 @@ def sign_of(first: Memory, second: Memory, similarity: float | None) -> Sign | N
     if first.file and first.file == second.file:  # One author's sections, written to go together.
         return None
     a, b = claim_of(first.content, first.topic), claim_of(second.content, second.topic)
-    if a.labels != b.labels and a.labels and b.labels:
+    close = similarity or 0
+    if _apart(a, b) or not (a.keys & b.keys or (a.chosen and b.chosen) or close > _MAY_BE_RELATED):
         return None
-    if not (a.is_event or b.is_event) and (sign := _conflict(a, b, similarity or 0)):
-        return sign
+    for x, y in dict.fromkeys([(a, b), (a.lead, b.lead)]):
+        if not (x.is_event or y.is_event) and (sign := _conflict(x, y, close)):
+            return sign
     other_files = first.files and second.files and not {*first.files} & {*second.files}
     if other_files and a.spelling == b.spelling:  # "Generated, do not edit", said of two files.
         return None
-    return "same" if _same(a, b, similarity or 0) else None
+    return "same" if _same(a, b, close) else None
 
 
 def evidence(sign: str, first: Memory, second: Memory) -> str:
@@ -62,64 +68,80 @@ def evidence(sign: str, first: Memory, second: Memory) -> str:
     return f"{_EVIDENCE[sign]}{detail}. The other is older, by {second.author}."
 
 
+def may_contradict(first: Memory, second: Memory, similarity: float | None) -> bool:
+    """Worth a look by whoever has just decided, though perhaps too doubtful for the queue."""
+    if sign := sign_of(first, second, similarity):
+        return sign != "same"
+    a, b = claim_of(first.content, first.topic), claim_of(second.content, second.topic)
+    if _apart(a, b) or choices.of_other_kinds(a, b) or choices.about_other_things(a, b):
+        return False
+    if (similarity or 0) < _MAY_BE_RELATED:
+        return any(choices.is_unqualified(c, k) for k in choices.contested(a, b) for c in (a, b))
+    at_odds = (
+        _other_values(a, b)
+        or choices.contested(a, b)
+        or (a.names - b.keys and b.names - a.keys)
+        or a.negated & (b.keys - b.negated)
+        or b.negated & (a.keys - a.negated)
+        or opposed(a.gist, b.gist)
+    )
+    return bool(at_odds) or (similarity or 0) >= _SAME_SUBJECT
+
+
+def _apart(a: Claim, b: Claim) -> bool:
+    """Whether they speak of different places, or of things with different numbers."""
+    return any(x and y and x != y for x, y in ((a.places, b.places), (a.labels, b.labels)))
+
+
 def _conflict(a: Claim, b: Claim, similarity: float) -> Sign | None:
-    if (a.keys ^ b.keys) & _PLACES and a.keys & _PLACES and b.keys & _PLACES:
-        return None
-    if a.chosen and b.chosen and any(_rivals(a, b, kind) for kind in kinds()):
+    if choices.rivals(a, b):
         return "choice"
     if _rules_out(a, b, similarity) or _rules_out(b, a, similarity):
         return "negation"
-    if bool(a.negated) != bool(b.negated):
-        return None
     for pair in _OPPOSITES:
-        sides = [claim.keys.intersection(pair) for claim in (a, b)]
+        sides = [(claim.keys - claim.negated).intersection(pair) for claim in (a, b)]
         if all(sides) and not sides[0] & sides[1] and _one_subject(a, b, similarity, {*pair}):
             return "negation"
-    if a.negated:  # Two bans can both be kept.
+    if a.negated or b.negated:  # Two bans can both be kept.
         return None
-    if any(_differ(a.values[unit], b.values[unit]) for unit in a.values.keys() & b.values.keys()):
-        return "value" if _one_subject(a, b, similarity) else None
+    if _other_values(a, b):
+        return "value" if _one_measure(a, b, similarity) else None
     if differ_in("days", a.gist, b.gist):
         return "value" if _one_subject(a, b, similarity, named("days", a.keys | b.keys)) else None
+    if a.topic and b.topic and choices.fill_one_slot(a, b):
+        return "choice"
     return "value" if _redefines(a, b) else None
+
+
+def _other_values(a: Claim, b: Claim) -> bool:
+    return any(
+        _differ(a.values[unit], b.values[unit]) for unit in a.values.keys() & b.values.keys()
+    )
+
+
+def _one_measure(a: Claim, b: Claim, similarity: float) -> bool:
+    """Whether their values are of the same thing."""
+    bounds = [{name for name, said in _BOUNDS.items() if said.search(c.body)} for c in (a, b)]
+    if _differ(*bounds):
+        return False
+    if not (a.topic and b.topic) or a.places != b.places:
+        return _one_subject(a, b, similarity)
+    first, second = (claim.subject - listed("measures") for claim in (a, b))
+    if not (first or second):  # In "retry 3 times", only the topic says what is measured.
+        topics = [c.topic_keys - listed("general") - listed("measures") for c in (a, b)]
+        return not _differ(*topics) and _one_subject(a, b, similarity)
+    if not first & second:
+        return a.gist.is_chinese != b.gist.is_chinese and _one_subject(a, b, similarity)
+    own = (first - b.keys, second - a.keys)
+    if not any(own):
+        return not other_of_a_kind(Gist(a.topic), Gist(b.topic)) or weight(first & second) > 1
+    if not all(own) and similarity >= _SAME_SUBJECT:  # A word more matters if it is in the topic.
+        return not (own[0] & a.topic_keys or own[1] & b.topic_keys)
+    return not choices.about_other_things(a, b) and _one_subject(a, b, similarity)
 
 
 def _differ(a: frozenset[str] | set[str], b: frozenset[str] | set[str]) -> bool:
     return bool(a - b and b - a)
-
-
-def _rivals(a: Claim, b: Claim, kind: Kind) -> bool:
-    """Whether they choose different members of the kind, and for the same purpose."""
-    picks = [{kind.choices[name] for name in c.chosen if name in kind.choices} for c in (a, b)]
-    if not all(picks) or picks[0] & picks[1]:
-        return False
-
-    def narrowing(claim: Claim, keys: frozenset[str]) -> frozenset[str]:
-        own = (keys for name, keys in claim.chosen.items() if name in kind.choices)
-        return keys.difference(kind.words, listed("general"), claim.negated, *own)
-
-    if not (a.topic and b.topic):  # "The API is written in Go" and "... in Rust".
-        left = narrowing(a, a.keys)
-        shared = (a.keys & b.keys) - {"use"}
-        return left == narrowing(b, b.keys) and bool(shared) and not _starts_with_choice(a, b)
-    if (a.keys ^ b.keys) & _PLACES - kind.words:
-        return False
-    topics = [narrowing(c, c.topic_keys) for c in (a, b)]
-    wholes = [narrowing(c, c.keys) for c in (a, b)]
-    if not any(topics):
-        purposes = [narrowing(c, c.purpose) for c in (a, b)]
-        return not all(purposes) or bool(purposes[0] & purposes[1])
-    # A topic that narrows the choice must be one that the other decision speaks of too.
-    return topics[0] <= wholes[1] and topics[1] <= wholes[0]
-
-
-def _starts_with_choice(*claims: Claim) -> bool:
-    """In "Postgres needs a restart" the product is the subject, and no choice."""
-    return any(
-        c.body.lower().removeprefix("the ").startswith(tuple(c.chosen))
-        and not c.keys & {"use", "default", "main", "primary"}
-        for c in claims
-    )
 
 
 def _rules_out(a: Claim, b: Claim, similarity: float) -> bool:
@@ -130,11 +152,22 @@ def _rules_out(a: Claim, b: Claim, similarity: float) -> bool:
     asserted = b.keys - b.negated
     if banned <= asserted and b.negated and b.negated - {"use"} <= a.keys - a.negated:
         return _one_subject(a, b, similarity)  # "Use A, not B" and "use B, not A".
+    if a.topic and b.topic and _breaks_ban(a, b) and similarity >= _SAME_DECISION_SUBJECT:
+        return True
     if b.negated or a.values != b.values or opposed(Gist(a.plain), b.gist):
         return False
     if a.topic and b.topic and banned <= asserted and (a.gist.keys - {"use"}) <= b.keys:
-        return not (b.keys - a.keys) & _PLACES and (similarity > 0.45 or _one_subject(a, b, 0))
+        return b.places <= a.places and (similarity > 0.45 or _one_subject(a, b, 0))
     return weight(banned & asserted) >= 0.75 * weight(banned) and _one_subject(a, b, similarity)
+
+
+def _breaks_ban(a: Claim, b: Claim) -> bool:
+    """Whether `b` says all that `a` bans, and little else."""
+    if b.negated or not a.ban <= b.gist.keys:
+        return False
+    shared = (a.subject & b.subject) | a.ban
+    same_values = not a.values or a.values == b.values
+    return same_values and weight(shared) >= 2 and weight(b.subject - a.keys) < weight(shared)
 
 
 def _redefines(a: Claim, b: Claim) -> bool:
@@ -142,7 +175,8 @@ def _redefines(a: Claim, b: Claim) -> bool:
         return False
     first, second = a.definition[1], b.definition[1]
     brief = max(weight(first - second), weight(second - first)) <= 2 and weight(first | second) <= 5
-    return brief and _differ(first, second) and not _differ(a.topic_keys, b.topic_keys)
+    other_topics = _differ(a.topic_keys, b.topic_keys) and weight(a.definition[0]) < 2
+    return brief and _differ(first, second) and not other_topics
 
 
 def _one_subject(
@@ -153,7 +187,7 @@ def _one_subject(
     only_a, only_b = a.keys - b.keys - aside, b.keys - a.keys - aside
     if not (only_a or only_b):
         return bool(a.keys & b.keys - but)
-    if (only_a | only_b) & _PLACES or _other_subject(a, b, aside):
+    if a.places != b.places or _other_subject(a, b, aside):
         return False
     decisions = a.topic and b.topic
     if decisions and a.gist.keys - aside == b.gist.keys - aside and weight(a.gist.keys - aside) > 1:
@@ -180,19 +214,31 @@ def _other_subject(a: Claim, b: Claim, aside: frozenset[str] = frozenset()) -> b
     return small and not moved and (len(swaps) == 1 or a.frame == b.frame)
 
 
+def _adds_a_word(a: Claim, b: Claim) -> bool:
+    """Whether one is the other with a plain word more, which names nothing and narrows no noun."""
+    short, long = sorted((a, b), key=lambda claim: len(claim.gist.keys))
+    added, words = long.gist.keys - short.gist.keys, long.gist.words
+    if not short.gist.keys < long.gist.keys or weight(added) > 1 or weight(short.gist.keys) < 3:
+        return False
+    narrows = any(x.key in added and x.phrase == y.phrase for x, y in pairwise(words))
+    return not (narrows or added & long.names) and literals(a.body) == literals(b.body)
+
+
 def _same(a: Claim, b: Claim, similarity: float) -> bool:
     if a.values != b.values or a.labels != b.labels or bool(a.negated) != bool(b.negated):
         return False
     if sorted(a.spelling) == sorted(b.spelling) and a.spelling != b.spelling:
         return False  # "A calls B" and "B calls A".
-    if (a.keys ^ b.keys) & _PLACES or differ_in("days", a.gist, b.gist) or opposed(a.gist, b.gist):
+    if a.places != b.places or differ_in("days", a.gist, b.gist) or opposed(a.gist, b.gist):
         return False
     if _differ(a.topic_keys, b.topic_keys) and a.chosen:
-        return a.chosen.keys() == b.chosen.keys() and any(
-            a.chosen.keys() & kind.choices.keys()
-            and (a.keys ^ b.keys) <= kind.words | listed("general")
-            for kind in kinds()
+        return choices.agree(a, b)
+    if a.subject == b.subject and weight(a.subject) >= 3 and similarity >= _SAME_SUBJECT:
+        return not (
+            _differ(a.gist.keys, b.gist.keys) or _differ(literals(a.body), literals(b.body))
         )
+    if similarity >= _NEAR_COPY and _adds_a_word(a, b):
+        return True
     if _other_subject(a, b):
         return False
     if a.keys == b.keys and weight(a.keys) >= 2:
