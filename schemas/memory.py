@@ -264,7 +264,7 @@ class SaveDecision(Request):
         return _patience_for(self.content)
 
 
-class DecisionSaved(Model):
+class DecisionSaved(Referring):
     success: bool
     session_id: str
     memory_id: str
@@ -275,6 +275,9 @@ class DecisionSaved(Model):
     related_note: Maybe[str] = None
     superseded: Maybe[str] = None
     message: Maybe[str] = None
+
+    def memory_ids(self) -> Iterable[str]:
+        return (one.id for one in self.related)
 
 
 SAVE_DECISION = Tool(

@@ -47,7 +47,8 @@ def sign_of(first: Memory, second: Memory, similarity: float | None) -> Sign | N
     """`similarity` is None if either has no vector, and then only their words count."""
     if first.file and first.file == second.file:  # One author's sections, written to go together.
         return None
-    a, b = claim_of(first.content, first.topic), claim_of(second.content, second.topic)
+    # In one order, since aligning their words may come out differently in the other.
+    a, b = (claim_of(m.content, m.topic) for m in sorted((first, second), key=lambda m: m.content))
     close = similarity or 0
     if _apart(a, b) or not (a.keys & b.keys or (a.chosen and b.chosen) or close > _MAY_BE_RELATED):
         return None
