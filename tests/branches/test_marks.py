@@ -135,3 +135,17 @@ def test_what_is_said_again_on_the_default_belongs_to_no_branch(repo, author):
     author.remember(texts[0])
     repo.git("checkout main", "branch -D feat")
     assert marks(author) == dict.fromkeys(saved, (None, None))
+
+
+def test_a_merge_at_the_remote_brings_back_what_seemed_abandoned(brain, project, repo):
+    clone, stranger = repo.cloned("clone"), repo.cloned("stranger")
+    author, reader = (brain.agent(project, cwd=one.folder) for one in (clone, stranger))
+    clone.git("checkout -b feat").commit("a.py").git("push origin feat")
+    saved = author.remember("Builds need Node 22")
+    assert marks(reader) == {saved: ("feat", None)}
+    repo.merge("squash").git("branch -D feat")
+    clone.git("checkout main", "branch -D feat", "branch -dr origin/feat")
+    assert marks(author) == {saved: ("feat", True)}
+    clone.git("fetch")
+    assert author.call("inject")["meta"]["memoryIds"] == [saved]
+    assert marks(reader) == {saved: (None, None)}
