@@ -33,6 +33,8 @@ HEALTHY = [
     "Refresh tokens: Refresh tokens expire after 30 days",
     "Staging deploys: Staging is deployed automatically",
     "Production deploys: Production is deployed manually",
+    "Code review: Always get a review before merging",
+    "Self-merge: Never merge without a review",
     "Main history: Never rebase main",
     "Feature branches: Always rebase feature branches",
     "Backend language: The backend is written in Go",

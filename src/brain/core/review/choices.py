@@ -11,7 +11,7 @@ from brain.core.review.claims import Claim, Kind, kinds, listed
 _LETTERS = frozenset(ascii_lowercase + digits)
 """They tell topics apart, as in "decision B", but say nothing of the subject."""
 _MARKERS = {
-    "means": r"\b(?:us(?:e|es|ing)|with|through|via|by)|用|走|通过",
+    "means": r"\b(?:us(?:e|es|ing)|with|through|via|by|over|from)|用|走|通过",
     "place": r"\b(?:in|on)|在",
     "target": r"\b(?:to|into)|到",
     "form": r"\bas|成|为",
@@ -57,15 +57,29 @@ def fill_one_slot(a: Claim, b: Claim) -> bool:
     first, second = _filler(a, b), _filler(b, a)
     if not (first and second):
         return False
-    markers = _markers(a, first[0]) & _markers(b, second[0])
+    ways = _markers(a, first[0]), _markers(b, second[0])
+    named = _is_name(a, first[0]), _is_name(b, second[0])
+    if all(ways) and all(named) and "use" in a.keys | b.keys and not (a.chosen or b.chosen):
+        return True  # "Use A for jobs" and "jobs run on B".
+    if "means" in (markers := ways[0] & ways[1]):
+        return True
     # "Run in parallel" and "run in Docker" are of different sorts.
-    alike = _is_name(a, first[0]) == _is_name(b, second[0])
-    return "means" in markers or bool(markers and alike and _only_one_fits(a, b, first[0]))
+    return bool(markers) and named[0] == named[1] and _only_one_fits(a, b, first[0])
 
 
 def about_other_things(a: Claim, b: Claim) -> bool:
     """Whether each has a word of its own in topic and text: "access" and "refresh" tokens."""
-    return all(x.topic_keys & x.subject - y.keys for x, y in ((a, b), (b, a)))
+    return narrows(a, b) and narrows(b, a)
+
+
+def narrows(claim: Claim, other: Claim) -> bool:
+    """Whether both its topic and its text have a word that the other lacks, and that is no name."""
+    return bool(claim.topic_keys & claim.subject - other.keys - claim.names)
+
+
+def of_other_parts(a: Claim, b: Claim) -> bool:
+    """Whether their topics are two of a kind, as "billing service" and "search service" are."""
+    return other_of_a_kind(Gist(a.topic or ""), Gist(b.topic or ""))
 
 
 def of_other_kinds(a: Claim, b: Claim) -> bool:
@@ -92,7 +106,9 @@ def _picks(claim: Claim, kind: Kind) -> dict[str, frozenset[str]]:
 
 def _subject(claim: Claim, kind: Kind, keys: frozenset[str]) -> frozenset[str]:
     """Those of the keys that say what the pick is for, beyond what its kind is always for."""
-    return keys.difference(kind.words, listed("general"), *_picks(claim, kind).values())
+    return keys.difference(
+        kind.words, listed("general"), listed("steps"), *_picks(claim, kind).values()
+    )
 
 
 def _for_one_purpose(a: Claim, b: Claim, kind: Kind) -> bool:
@@ -123,7 +139,7 @@ def _for_one_purpose(a: Claim, b: Claim, kind: Kind) -> bool:
 def _other_modifiers(a: Claim, b: Claim, topics: list[frozenset[str]]) -> bool:
     """As in "orders events" and "billing events"."""
     differ = topics[0] - b.keys and topics[1] - a.keys
-    return bool(differ) and other_of_a_kind(Gist(a.topic or ""), Gist(b.topic or ""))
+    return bool(differ) and of_other_parts(a, b)
 
 
 def _open_alike(a: Claim, b: Claim, counted: frozenset[str]) -> bool:

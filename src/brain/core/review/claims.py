@@ -18,7 +18,7 @@ _BEFORE_A_VALUE = re.compile(
 )
 _UNIT = re.compile(
     r"\s*(%|ms|s|m|h|[kmgt]i?b|sec|second|min|minute|hour|day|week|month|year|time|char|character"
-    r"|am|pm|毫秒|秒|分钟|小时|天|周|个月|年|次|个|条|点)s?(?![a-z])",
+    r"|am|pm|毫秒|秒|分钟|小时|天|周|个月|年|次|个|条|点|人|行)s?(?![a-z])",
     re.I,
 )
 _SECONDS = {"ms": 0.001, "毫秒": 0.001, "s": 1, "sec": 1, "second": 1, "秒": 1}
@@ -161,7 +161,7 @@ class Claim:
         """The keys of its first clause with a negation, which is what it rules out."""
         for clause in map(Gist, _CLAUSE_END.split(self.gist.text)):
             if any(word.role == "negated" for word in clause.words):
-                return clause.keys - {"use"}
+                return clause.keys - {"use", "required"}
         return frozenset()
 
     @cached_property

@@ -18,7 +18,7 @@ Sign = Literal["choice", "value", "negation", "same"]
 
 _LONGEST, _LONGEST_DECISION = 600, 2000
 _SAME_SUBJECT, _SAME_DECISION_SUBJECT, _SAME_CLAIM = 0.72, 0.55, 0.8
-_MAY_BE_RELATED, _NEAR_COPY = 0.45, 0.85
+_MAY_SHARE_WORDS, _MAY_BE_RELATED, _ALIKE, _NEAR_COPY = 0.35, 0.45, 0.7, 0.85
 """Similarities, on the scale where unrelated texts have 0."""
 _OPPOSITES = (
     *(("enable", "disable"), ("allow", "deny"), ("true", "false"), ("required", "optional")),
@@ -28,6 +28,8 @@ _BOUNDS = {
     "lower": re.compile(r"\b(?:at least|min|minimum)\b|至少|最少|最小", re.I),
     "upper": re.compile(r"\b(?:at most|max|maximum|up to)\b|最多|最大|上限", re.I),
 }
+_CONDITION = re.compile(r"\b(?:not|never)\b[^,;.]+\b(?:without|unless|until|not)\b|除非|未经", re.I)
+"""As in "never merge without a review", which bans neither merging nor reviews."""
 _EVIDENCE = {
     "choice": "They make different choices for one purpose",
     "value": "They give different values for one thing",
@@ -74,19 +76,24 @@ def may_contradict(first: Memory, second: Memory, similarity: float | None) -> b
     if sign := sign_of(first, second, similarity):
         return sign != "same"
     a, b = claim_of(first.content, first.topic), claim_of(second.content, second.topic)
-    if _apart(a, b) or choices.of_other_kinds(a, b) or choices.about_other_things(a, b):
+    close = similarity or 0
+    if _apart(a, b) or choices.of_other_kinds(a, b) or _other_bounds(a, b):
         return False
-    if (similarity or 0) < _MAY_BE_RELATED:
+    if close >= _ALIKE:
+        return True
+    if choices.about_other_things(a, b):
+        return False
+    if close < (_MAY_SHARE_WORDS if a.subject & b.subject else _MAY_BE_RELATED):
         return any(choices.is_unqualified(c, k) for k in choices.contested(a, b) for c in (a, b))
-    at_odds = (
+    one_side = not (choices.narrows(a, b) or choices.narrows(b, a))
+    return bool(
         _other_values(a, b)
         or choices.contested(a, b)
-        or (a.names - b.keys and b.names - a.keys)
+        or (a.names - b.keys and b.names - a.keys and one_side)
         or a.negated & (b.keys - b.negated)
         or b.negated & (a.keys - a.negated)
         or opposed(a.gist, b.gist)
     )
-    return bool(at_odds) or (similarity or 0) >= _SAME_SUBJECT
 
 
 def _apart(a: Claim, b: Claim) -> bool:
@@ -99,10 +106,12 @@ def _conflict(a: Claim, b: Claim, similarity: float) -> Sign | None:
         return "choice"
     if _rules_out(a, b, similarity) or _rules_out(b, a, similarity):
         return "negation"
-    for pair in _OPPOSITES:
-        sides = [(claim.keys - claim.negated).intersection(pair) for claim in (a, b)]
-        if all(sides) and not sides[0] & sides[1] and _one_subject(a, b, similarity, {*pair}):
-            return "negation"
+    for pair in map(frozenset, _OPPOSITES):
+        sides = [(claim.keys - claim.negated) & pair for claim in (a, b)]
+        if all(sides) and not sides[0] & sides[1]:
+            alike = _alike_but_for(a, b, pair, similarity) and not (a.negated or b.negated)
+            if alike or _one_subject(a, b, similarity, pair):
+                return "negation"
     if a.negated or b.negated:  # Two bans can both be kept.
         return None
     if _other_values(a, b):
@@ -120,25 +129,42 @@ def _other_values(a: Claim, b: Claim) -> bool:
     )
 
 
+def _other_bounds(a: Claim, b: Claim) -> bool:
+    return _differ(*({n for n, said in _BOUNDS.items() if said.search(c.body)} for c in (a, b)))
+
+
 def _one_measure(a: Claim, b: Claim, similarity: float) -> bool:
     """Whether their values are of the same thing."""
-    bounds = [{name for name, said in _BOUNDS.items() if said.search(c.body)} for c in (a, b)]
-    if _differ(*bounds):
+    if _other_bounds(a, b):
         return False
     if not (a.topic and b.topic) or a.places != b.places:
         return _one_subject(a, b, similarity)
     first, second = (claim.subject - listed("measures") for claim in (a, b))
-    if not (first or second):  # In "retry 3 times", only the topic says what is measured.
-        topics = [c.topic_keys - listed("general") - listed("measures") for c in (a, b)]
+    if first == second and first <= listed(
+        "steps"
+    ):  # In "retry 3 times", only the topic says what is measured.
+        topics = [c.topic_keys - listed("general") - listed("measures") - first for c in (a, b)]
         return not _differ(*topics) and _one_subject(a, b, similarity)
     if not first & second:
-        return a.gist.is_chinese != b.gist.is_chinese and _one_subject(a, b, similarity)
+        translated = a.gist.is_chinese != b.gist.is_chinese and similarity >= _ALIKE
+        return translated and _one_subject(a, b, similarity)
     own = (first - b.keys, second - a.keys)
     if not any(own):
-        return not other_of_a_kind(Gist(a.topic), Gist(b.topic)) or weight(first & second) > 1
-    if not all(own) and similarity >= _SAME_SUBJECT:  # A word more matters if it is in the topic.
-        return not (own[0] & a.topic_keys or own[1] & b.topic_keys)
-    return not choices.about_other_things(a, b) and _one_subject(a, b, similarity)
+        return not choices.of_other_parts(a, b) or weight(first & second) > 1
+    if _alike_but_for(a, b, listed("measures"), similarity):
+        return True
+    return not (choices.narrows(a, b) or choices.narrows(b, a)) and _one_subject(a, b, similarity)
+
+
+def _alike_but_for(a: Claim, b: Claim, aside: frozenset[str], similarity: float) -> bool:
+    """Whether two decisions have one subject, though one may have a word more."""
+    first, second = a.subject - aside, b.subject - aside
+    own = (first - b.keys, second - a.keys)
+    if not (a.topic and b.topic and first & second) or all(own) or a.places != b.places:
+        return False
+    if own[0] & a.topic_keys or own[1] & b.topic_keys or weight(own[0] | own[1]) > 2:
+        return False  # A word that is in the topic too is what the decision is about.
+    return similarity >= _SAME_DECISION_SUBJECT and not choices.of_other_parts(a, b)
 
 
 def _differ(a: frozenset[str] | set[str], b: frozenset[str] | set[str]) -> bool:
@@ -147,18 +173,20 @@ def _differ(a: frozenset[str] | set[str], b: frozenset[str] | set[str]) -> bool:
 
 def _rules_out(a: Claim, b: Claim, similarity: float) -> bool:
     """Whether `a` negates what `b` asserts."""
+    if _CONDITION.search(a.body):
+        return False
     banned = a.negated - {"use"}
     if not banned or banned & b.negated or any(family(k) == "undoing" for k in b.keys - a.keys):
         return False
     asserted = b.keys - b.negated
     if banned <= asserted and b.negated and b.negated - {"use"} <= a.keys - a.negated:
         return _one_subject(a, b, similarity)  # "Use A, not B" and "use B, not A".
-    if a.topic and b.topic and _breaks_ban(a, b) and similarity >= _SAME_DECISION_SUBJECT:
+    if a.topic and b.topic and _breaks_ban(a, b) and similarity >= _MAY_BE_RELATED:
         return True
     if b.negated or a.values != b.values or opposed(Gist(a.plain), b.gist):
         return False
     if a.topic and b.topic and banned <= asserted and (a.gist.keys - {"use"}) <= b.keys:
-        return b.places <= a.places and (similarity > 0.45 or _one_subject(a, b, 0))
+        return b.places <= a.places and (similarity > _MAY_BE_RELATED or _one_subject(a, b, 0))
     return weight(banned & asserted) >= 0.75 * weight(banned) and _one_subject(a, b, similarity)
 
 
@@ -184,7 +212,7 @@ def _one_subject(
     a: Claim, b: Claim, similarity: float, but: frozenset[str] | set[str] = frozenset()
 ) -> bool:
     """Whether they speak of the same thing, leaving aside their values and the keys in `but`."""
-    aside = listed("general") | {"change"} | but
+    aside = listed("general") | but
     only_a, only_b = a.keys - b.keys - aside, b.keys - a.keys - aside
     if not (only_a or only_b):
         return bool(a.keys & b.keys - but)
@@ -202,7 +230,7 @@ def _other_subject(a: Claim, b: Claim, aside: frozenset[str] = frozenset()) -> b
         return True
     if _differ(*(frozenset[str]().union(*claim.chosen.values()) for claim in (a, b))):
         return True
-    if other_of_a_kind(a.gist, b.gist) or other_of_a_kind(Gist(a.topic or ""), Gist(b.topic or "")):
+    if other_of_a_kind(a.gist, b.gist) or choices.of_other_parts(a, b):
         return True
     first, second = ([w.key for w in c.gist.words if w.key not in aside] for c in (a, b))
     edits = [op for op in SequenceMatcher(None, first, second).get_opcodes() if op[0] != "equal"]
@@ -225,13 +253,22 @@ def _adds_a_word(a: Claim, b: Claim) -> bool:
     return not (narrows or added & long.names) and literals(a.body) == literals(b.body)
 
 
+def _is_rotation(first: list[str], second: list[str]) -> bool:
+    """As when a clause has moved from the end to the start."""
+    return f" {' '.join(first)} " in f" {' '.join(second * 2)} "
+
+
 def _same(a: Claim, b: Claim, similarity: float) -> bool:
     if a.values != b.values or a.labels != b.labels or bool(a.negated) != bool(b.negated):
         return False
-    if sorted(a.spelling) == sorted(b.spelling) and a.spelling != b.spelling:
+    if sorted(a.spelling) == sorted(b.spelling) and not _is_rotation(a.spelling, b.spelling):
         return False  # "A calls B" and "B calls A".
+    if _other_bounds(a, b):
+        return False
     if a.places != b.places or differ_in("days", a.gist, b.gist) or opposed(a.gist, b.gist):
         return False
+    if a.values and _alike_but_for(a, b, listed("measures"), similarity):
+        return a.subject - listed("measures") == b.subject - listed("measures")
     if _differ(a.topic_keys, b.topic_keys) and a.chosen:
         return choices.agree(a, b)
     if a.subject == b.subject and weight(a.subject) >= 3 and similarity >= _SAME_SUBJECT:

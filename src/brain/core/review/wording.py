@@ -8,6 +8,13 @@ _REASON = re.compile(
 )
 _STATEMENT_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.;]\s|[。；\n]| [-–—] ")
 _FORMER_VALUE = re.compile(r",? (?:not|instead of|rather than|up from|down from) \d+ ?\w*")
+_AT_MOST = re.compile(
+    r"\b(?:(?:no|not) (?:more|longer|larger) than|(?:not|never) exceed)\b"
+    r"|不[得能]?(?:超过|[高大多]于)",
+    re.I,
+)
+_AT_LEAST = re.compile(r"\b(?:no|not) (?:less|fewer) than\b|不[得能]?[低小少]于", re.I)
+_SETTING = re.compile(r"\bset |\bchanged? (?=to )|(?:设置?|改|调整)(?=[为成到])", re.I)
 _SPELT = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _SPELT_NUMBER = re.compile(rf"(?<!no )\b({'|'.join(_SPELT)})\b(?!-)", re.I)
 _DIGITS = {digit: at for at, digit in enumerate("零一二三四五六七八九")} | {"两": 2}
@@ -26,7 +33,7 @@ _BAN = re.compile(
 )
 _PERMISSION = re.compile(r"\b(?:is|are) (?:allowed|permitted)\b|(?<!不)(?:允许|可以)", re.I)
 _NEGATION = re.compile(
-    r"\b(?:cannot|nobody|no one|no longer|not (?:in|at)"
+    r"\b(?:cannot|nobody|no one|no longer|(?:not|never) (?:in|at)"
     r"|(?:is|are|can|wo|should|must|does|do)n?['’]t)\b"
     r"|不能|不可以|不允许|不得|不准|严禁|永远不要?|从不|绝不|没有|无需",
     re.I,
@@ -38,7 +45,8 @@ def plainly(text: str) -> str:
     text = _REASON.split(unicodedata.normalize("NFKC", text))[0] or text
     text = _SPELT_NUMBER.sub(lambda m: str(_SPELT.index(m[1].lower()) + 1), text)
     text = _CHINESE_NUMBER.sub(lambda m: f" {_chinese_number(m[1])} ", text)
-    text = _FORMER_VALUE.sub("", text)
+    text = _SETTING.sub("", _FORMER_VALUE.sub("", text))
+    text = _AT_LEAST.sub(" at least ", _AT_MOST.sub(" at most ", text))
     text = _PERIOD.sub(_as_interval, text)
     text = _SWITCH.sub(lambda m: "enabled" if m[1].lower() == "on" else "disabled", text)
     text = _LIVES.sub("kept", text)
