@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from brain.core.quoting import without_our_blocks
 from brain.core.redaction import redact
@@ -61,7 +60,7 @@ def of_kind(kind: str) -> str:
 
 def words(episode: Episode) -> Counter[str]:
     paths = episode.files if len(episode.files) <= _NAMED_FILES else []
-    text = " ".join([episode.text, *(PurePosixPath(path).name for path in paths)])
+    text = " ".join([episode.text, *(path.rpartition("/")[2] for path in paths)])
     return Counter([*terms(f"{text} {episode.author}"), *stored_literals(text)])
 
 

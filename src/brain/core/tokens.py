@@ -20,6 +20,7 @@ _CODE_RUN = re.compile(r"[A-Za-z0-9_./\\:@%+#=$~-]+")
 _FLAG = re.compile(r"--?[A-Za-z][\w-]*")
 _MARKED = re.compile(r"\w(?:[./@]|::)+\w|[A-Za-z0-9]_+[A-Za-z0-9]|[a-z][A-Z]|\d%|\w[+#]|-\d")
 _LINE_SUFFIX = re.compile(r"(?<=[A-Za-z])(:\d+)+$")
+_STEP = re.compile("/|::")
 _MAX_PATH_SUFFIXES = 6
 
 STOP_WORDS = frozenset(
@@ -87,8 +88,8 @@ def literals(text: str, *, fold: bool = True) -> set[str]:
 def stored_literals(text: str) -> set[str]:
     """A memory's literals, and the endings by which one may be asked for: `auth/jwt.py`."""
     found = literals(text)
-    for literal in list(found):
-        steps = list(re.finditer(r"/|::", literal))[-_MAX_PATH_SUFFIXES:]
+    for literal in [literal for literal in found if "/" in literal or "::" in literal]:
+        steps = list(_STEP.finditer(literal))[-_MAX_PATH_SUFFIXES:]
         found.update(f"={literal[step.end() :]}" for step in steps)
     return found
 

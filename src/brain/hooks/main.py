@@ -56,7 +56,7 @@ def _answer_host(host: str) -> int:
         skills.count(connection.home, event.skill, failed=event.kind == "failure")
     workspace = Workspace(folder, base=folder)
     if event.kind in ("skill", "stop"):
-        keep_current(connection, workspace, event)
+        keep_current(connection, workspace, event, payload.get("transcript_path"))
         return 0
     in_parent = "subagent" not in event.facts
     if in_parent:
@@ -74,7 +74,7 @@ def _answer_host(host: str) -> int:
         skills.refresh_report(connection.home, connection.settings.get("limits", {}), folder)
     if output := hosts.reply(payload["hook_event_name"], reaction):
         print(json.dumps(output), flush=True)
-    keep_current(connection, workspace, event)
+    keep_current(connection, workspace, event, payload.get("transcript_path"))
     return 0
 
 
