@@ -97,6 +97,7 @@ PRIVATE: list[AnyTool] = [
     embedding.RERANK,
     health.PING,
     history.COMPANIONS,
+    history.CURES,
     health.PROBE_STORE,
     leases.FILE_NOTES,
     messages.TAKE_MAIL,

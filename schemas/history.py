@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from brain.schemas.episodes import Kind, Source
+from brain.schemas.episodes import Cure, Kind, Source
 from brain.schemas.fields import (
     NUMERIC,
     FilePath,
@@ -13,6 +13,7 @@ from brain.schemas.fields import (
     Maybe,
     Model,
     Moment,
+    Query,
     Request,
     text_of,
 )
@@ -120,3 +121,22 @@ COMPANIONS = Tool(
     Companions,
     Queue.RECALL,
 )
+
+
+class AskCures(Request):
+    error: Query
+    """The few lines of an output that say what went wrong."""
+
+
+class PastCure(Model):
+    cure: Cure
+    source: Source
+    session: str | None
+    at: Moment
+
+
+class Cures(Model):
+    cures: list[PastCure]
+
+
+CURES = Tool("cures", "Find what cured an error before.", AskCures, Cures, Queue.RECALL)

@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from brain.settings import model
+from brain.settings.home import default_folder
 
 BRAIN = [sys.executable, "-P", "-m", "brain"]
 THRIFTY = {"BRAIN_EMBEDDING_THREADS": "1"}
@@ -145,7 +146,12 @@ class Brain:
             for name, value in os.environ.items()
             if name in _INHERITED or not name.startswith(("BRAIN_", "CLAUDE", "CODEX"))
         }
-        self.env |= {"BRAIN_HOME": str(self.home), **settings}
+        # No command may read the transcripts or the settings of whoever runs the tests.
+        user = self.folder / "user"
+        self.env.setdefault("BRAIN_CACHE", str(default_folder("cache")))
+        self.env.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+        self.env |= {"HOME": str(user), "CLAUDE_CONFIG_DIR": str(user / ".claude")}
+        self.env |= {"CODEX_HOME": str(user / ".codex"), "BRAIN_HOME": str(self.home), **settings}
 
     @property
     def settings(self):

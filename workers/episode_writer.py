@@ -1,6 +1,7 @@
 """The one way in for episodes, from a reader or from an export."""
 
 import asyncio
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -43,7 +44,9 @@ async def changes(
 def _may_replace(row: Indexed, old: Present) -> bool:
     """Only the token that sent an episode can change it. Any can supply a commit's files."""
     completes = old.source == row.source == "git" and not old.has_files and row.files != "[]"
-    return completes or old.learner == row.learner
+    # A forked session has copies of its origin's turns, which count only if they go further.
+    is_copy = json.loads(row.details).get("session") != old.session and row.length <= old.length
+    return completes or (old.learner == row.learner and not is_copy)
 
 
 async def save(db: Connection, scope_id: int, found: Changes) -> None:

@@ -22,7 +22,7 @@ from brain.workers.duties import Duties, Services
 from brain.workers.episode_finder import EpisodeFinder
 from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
-from brain.workers.recall import companions
+from brain.workers.recall import companions, cures
 from brain.workers.recall.board import Boards
 from brain.workers.recall.briefing import Briefing
 from brain.workers.recall.confidence import ConfidenceChecker
@@ -53,6 +53,7 @@ def build(services: Services) -> Duties:
         route(search.SEMANTIC_RECALL, searches.semantic_recall),
         route(history.HISTORY, Histories(services.database, past).ask),
         route(history.COMPANIONS, partial(companions.find, services.database, past)),
+        route(history.CURES, partial(cures.find, services.database)),
         route(episodes.LEARNING_PROGRESS, partial(progress, services.database)),
         route(memory.GET, reads.get),
         route(memory.LIST, reads.page),

@@ -11,6 +11,7 @@ from brain.store import calls, episodes
 from brain.store.database import Connection
 from brain.workers import episode_writer
 from brain.workers.duties import Services
+from brain.workers.session import corrections
 
 _NEXT_BATCH_MS = 1500
 """Embedding holds back for this long after a full batch, so that keywords are ready sooner."""
@@ -31,7 +32,10 @@ class Learning:
             changes = await episode_writer.changes(db, project, rows, may_update=True)
             await episode_writer.save(db, scope_id, changes)
             await episodes.save_bookmarks(db, scope_id, request.kind, token, request.bookmarks)
-            return Learned(added=len(changes.added), updated=len(changes.updated))
+            new = {row.id for row in changes.added}
+            turns = [one for one in request.episodes if one.id in new]
+            suggested = await corrections.suggest_rules(db, call.caller, turns)
+            return Learned(added=len(new), updated=len(changes.updated), suggested=suggested)
 
         reply = await calls.once(self._database, call.id, Learned, write, LONG_WRITE_S)
         with suppress(BrainError):  # The watchdog rings for whatever is missed.
@@ -55,6 +59,8 @@ class Learning:
                     if (one.source == "git") == (kind == "commit") and owner in (None, one.learner)
                 ]
             await episodes.remove(db, scope_id, seqs)
+            if kind == "turn":
+                await corrections.withdraw_orphans(db, project)
             more = request.ids is None and len(seqs) == _REMOVED_AT_ONCE
             return Unlearned(removed=len(seqs), more=more)
 

@@ -15,11 +15,13 @@ from brain.cli.learn_reports import (
     show_undone,
     tell_plainly,
 )
+from brain.cli.learn_sessions import sessions
 from brain.cli.running import connected, json_option, load_settings, print_json, run, tell
 from brain.gateway.client import Client
 from brain.learning import following, git_history, sending
 from brain.learning.repository import Repository
 from brain.learning.sending import OnProgress, Tally
+from brain.learning.transcripts import survey
 from brain.learning.upkeep import Request, Upkeep, state_of_refs
 from brain.schemas.episodes import Kind
 from brain.schemas.errors import BrainError
@@ -29,6 +31,7 @@ from brain.workspace.files import Workspace
 
 _LEARNERS: dict[Kind, Callable[[Client, Settings, OnProgress], Awaitable[Tally]]] = {
     "commit": git_history.learn,
+    "turn": survey.learn,
 }
 _COMMANDS: dict[Kind, str] = {"commit": "brain learn git", "turn": "brain learn sessions"}
 
@@ -48,6 +51,9 @@ def learn(context: click.Context, as_json: bool) -> None:
     """Learn from the project's commits and past agent sessions."""
     if context.invoked_subcommand is None:
         context.invoke(status, as_json=as_json)
+
+
+learn.add_command(sessions)
 
 
 @learn.command()

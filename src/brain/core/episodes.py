@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from brain.core.quoting import without_our_blocks
 from brain.core.redaction import redact
+from brain.core.same_error import error_marks
 from brain.core.tokens import stored_literals, terms
 from brain.schemas.episodes import EPISODE_CHARS, LINE_CHARS, Cure, Episode
 
@@ -71,6 +72,7 @@ def marks(episode: Episode) -> set[str]:
         of_kind(episode.kind),
         *map(touching, paths),
         *map(reverting, episode.reverts),
+        *(mark for cure in episode.cures for mark in error_marks(cure.error)),
         *(mark for mark, present in facts.items() if present),
     }
 

@@ -55,21 +55,41 @@ def _event(host: str, payload: dict[str, Any]) -> HostEvent | None:
     if name in _KINDS:
         return HostEvent(_KINDS[name], session)
     if name == "UserPromptSubmit":
+        from brain.core.private_spans import without_private
         from brain.core.prompts import PROMPT_CHARS
 
-        text = _clean(payload.get("prompt"), PROMPT_CHARS)
+        text = _clean(without_private(str(payload.get("prompt") or "")), PROMPT_CHARS)
         return HostEvent("prompt", session, text=text, transcript=payload.get("transcript_path"))
     if name == "PreToolUse":
         paths = _edited(tool, given)
         return HostEvent("edit", session, paths) if paths else None
     if name == "PostToolUseFailure" and not payload.get("is_interrupt"):
-        return HostEvent("failure", session, text=_clean(payload.get("error"), 2000), skill=skill)
+        error = str(payload.get("error") or "")
+        return HostEvent("failure", session, text=_with_cause(error, error[:2000]), skill=skill)
     if name == "PostToolUse" and skill:
         return HostEvent("skill", session, skill=skill)
-    output = str(payload.get("tool_response") or "")[-1000:]
-    if name == "PostToolUse" and host == "codex" and re.search(_FAILED, output):
-        return HostEvent("failure", session, text=_clean(output, 1000))
+    if name == "PostToolUse" and host == "codex":
+        output = str(payload.get("tool_response") or "")
+        if re.search(_FAILED, output[-1000:]) or _may_have_failed(given, output):
+            return HostEvent("failure", session, text=_with_cause(output, output[-1000:]))
     return None
+
+
+def _may_have_failed(given: dict[str, Any], output: str) -> bool:
+    from brain.core import error_lines, shell
+
+    command = shell.parse(shell.without_contents(str(given.get("command") or "")))
+    return error_lines.may_have_failed(command, output)
+
+
+def _with_cause(output: str, excerpt: str) -> str:
+    """The excerpt, or the lines that say what went wrong if it lacks any of them."""
+    if excerpt != output:
+        from brain.core.error_lines import error_lines
+
+        if (cause := error_lines(output)) and cause != error_lines(excerpt):
+            excerpt = "\n".join(cause)
+    return _clean(excerpt, 2000)
 
 
 def _edited(tool: str | None, given: dict[str, Any]) -> list[str]:

@@ -40,6 +40,8 @@ class Present(NamedTuple):
     learner: str | None
     source: str
     has_files: bool
+    session: str | None
+    length: int
 
 
 def indexed(project: str, episode: Episode, learner: str | None) -> Indexed:

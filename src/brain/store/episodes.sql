@@ -5,7 +5,7 @@ INSERT INTO histories (scope_id) SELECT id FROM scopes WHERE project = $1 ON CON
 UPDATE histories SET version = version + 1 WHERE scope_id = {{memories.scope}} RETURNING scope_id
 
 -- name: stored
-SELECT e.id, e.seq, e.hash, e.learner, e.source, e.files <> '{}'
+SELECT e.id, e.seq, e.hash, e.learner, e.source, e.files <> '{}', e.details ->> 'session', e.length
 FROM unnest($2::text[]) wanted (id),
      LATERAL (SELECT * FROM episodes WHERE id = wanted.id AND scope_id + 0 = {{memories.scope}}
               OFFSET 0) e

@@ -33,6 +33,11 @@ async def to_judge(db: Connection, project: str, after: int, limit: int) -> dict
     return {row["seq"]: _memory(row) for row in rows}
 
 
+async def from_source(db: Connection, project: str, prefix: str) -> list[Memory]:
+    """The scope's memories whose source starts so, whether or not they are in force."""
+    return await memories.fetch(db, _sql("from_source"), project, prefix)
+
+
 async def totals(db: Connection, project: str) -> dict[Reason, int]:
     return {row[0]: row[1] for row in await db.fetch(_sql("totals"), project)}
 

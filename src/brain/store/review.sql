@@ -94,3 +94,8 @@ FROM unnest($1::text[]) wanted (id),
 
 -- name: owners
 SELECT (SELECT id FROM memories WHERE seq = p.memory_seq) FROM passages p WHERE p.id = ANY ($1)
+
+-- name: from_source
+{{memories.select}} WHERE m.seq = ANY (ARRAY(
+    SELECT seq FROM memories
+    WHERE scope_id = {{memories.scope}} AND file IS NULL AND starts_with(source, $2)))

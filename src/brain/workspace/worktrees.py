@@ -51,12 +51,16 @@ class Tree(NamedTuple):
         own = (f"{self.git}/{name}" for name in ("HEAD", "logs/HEAD", "reftable/tables.list"))
         return signature([*own, f"{self.common}/{_target(self.git / 'HEAD')}"])
 
-    def others(self) -> list["Tree"]:
-        """Those that are on disk and have been checked out."""
+    def registered(self) -> list["Tree"]:
+        """The others that git knows of, even if their folders have been deleted."""
         found = [*_linked(self.common)]
         if self.git != self.common and (main := _main_root(self.common)):
             found.insert(0, Tree(main, self.common, self.common))
-        return [tree for tree in found if tree.git != self.git and _is_checked_out(tree)]
+        return [tree for tree in found if tree.git != self.git]
+
+    def others(self) -> list["Tree"]:
+        """Those that are on disk and have been checked out."""
+        return [tree for tree in self.registered() if _is_checked_out(tree)]
 
     def default_branches(self) -> list[list[str]]:
         """The refs of each branch that may be the default: the likeliest and the local first."""

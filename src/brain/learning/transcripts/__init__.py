@@ -1,0 +1,1 @@
+"""Turns the transcripts of Claude Code and Codex into episodes."""
