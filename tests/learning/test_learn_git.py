@@ -8,7 +8,6 @@ import pytest
 from brain.gateway.client import Client
 from brain.learning import following, git_history, sending
 from brain.schemas.episodes import Episode
-from brain.schemas.errors import Invalid, Misconfigured
 from brain.workspace.files import Workspace
 from tests.harness import eventually
 from tests.learning.histories import History
@@ -153,15 +152,6 @@ async def test_a_refused_episode_costs_only_itself(brain, history):
         tally = await sending.send(client, "commit", items)
         assert (tally.added, [place for place, _ in tally.unreadable]) == (2, ["c2"])
         assert await sending.bookmarks(client, "commit", ["k"]) == {"k": "3"}
-
-
-async def test_an_earlier_gateway_is_named_as_the_cause():
-    class Earlier:
-        async def call(self, tool, _):
-            raise Invalid(f"Unknown tool {tool.name!r}. Known: brain_remember.")
-
-    with pytest.raises(Misconfigured, match="earlier release"):
-        await sending.count(Earlier(), "commit")
 
 
 def stop_hook(brain, history, **env):

@@ -173,3 +173,9 @@ def test_a_client_of_the_other_version_keeps_to_leases_and_manages_memories(clie
     assert records[second]["supersededBy"] == third and records[note]["tags"] == ["ops"]
     counts = json.loads(client.run("import", export, "--json").stdout)["counts"]
     assert counts["memories"].keys() == {"present"}
+
+
+@pytest.mark.parametrize("sides", ["new client, old gateway"], indirect=True)
+def test_learning_says_that_the_other_side_is_too_old(client):
+    done = client.run("learn", "status", check=False)
+    assert done.returncode == 1 and "earlier release" in done.stderr

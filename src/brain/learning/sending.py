@@ -193,9 +193,11 @@ async def _progress(client: Client, kind: Kind, **asked: Sequence[str]) -> Progr
 async def _call(client: Client, tool: Tool[In, Out], arguments: Json) -> Out:
     try:
         return tool.reply.model_validate(await client.call(tool, arguments))
-    except Invalid as error:
-        if str(error).startswith(f"Unknown tool {tool.name!r}"):
+    except (Invalid, Misconfigured) as error:
+        # The first is a gateway's answer, and the second that of a worker which is still running.
+        if f"Unknown tool {tool.name!r}" in str(error) or f"has no `{tool.name}`" in str(error):
             raise Misconfigured(
-                "The gateway runs an earlier release of brain, which cannot learn: upgrade it."
+                "The gateway or stack runs an earlier release of brain, which cannot learn: "
+                "upgrade it, or if it is this machine's, restart it with `brain down`."
             ) from None
         raise
