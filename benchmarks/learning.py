@@ -49,7 +49,7 @@ def peak_mb(brain, learning):
         with suppress(psutil.Error):  # One of them has just ended.
             commands = [child for child in ours.children(True) if child.pid not in others]
             peak = max(peak, pss_mb({*stack_processes(brain), *commands}))
-        time.sleep(0.5)
+        time.sleep(1)
     return peak
 
 

@@ -15,7 +15,8 @@ from brain.workers.session import corrections
 
 _NEXT_BATCH_MS = 1500
 """Embedding holds back for this long after a full batch, so that keywords are ready sooner."""
-_FULL_BATCH = 50
+_FULL_BATCH = 10
+"""As few of the longest turns fill one."""
 _REMOVED_AT_ONCE = 2000
 
 

@@ -21,6 +21,11 @@ from brain.workspace.worktrees import Tree
 
 CHUNK = 500
 """Commits that one git process reads."""
+# By default git maps whole packs and caches 96 MB of them, though history is read only once.
+_GIT = (
+    *("git", "-c", "core.packedGitWindowSize=4m", "-c", "core.packedGitLimit=32m"),
+    *("-c", "core.deltaBaseCacheLimit=32m"),
+)
 _FIXED = {"GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
 # With `--missing`, git does not turn to a partial clone's remote for an object that is not here.
 _REV_LIST = ("rev-list", "--missing=allow-promisor", "--ignore-missing")
@@ -66,7 +71,7 @@ class Repository:
 
     def _run(self, *words: str, given: Iterable[str] = ()) -> subprocess.CompletedProcess[bytes]:
         return subprocess.run(
-            ["git", *words],
+            [*_GIT, *words],
             input=os.fsencode("".join(f"{line}\n" for line in given)),
             capture_output=True,
             cwd=self.tree.root,
@@ -119,7 +124,7 @@ class Repository:
             with (
                 suppress(BrokenPipeError),
                 subprocess.Popen(
-                    ["git", "cat-file", "--batch"],
+                    [*_GIT, "cat-file", "--batch"],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
