@@ -10,6 +10,7 @@ from brain.core.quoting import name as quoted
 from brain.gateway import reviewing
 from brain.gateway.branch_reports import catch_up, origin_for, report_fates
 from brain.gateway.git_watch import GitWatch
+from brain.gateway.locating import Locator
 from brain.gateway.misplacement import warn_if_misplaced
 from brain.gateway.rehashing import Send, send_with_hashes
 from brain.gateway.staleness import mark_stale
@@ -50,6 +51,8 @@ async def send_from(
     paths = {name: place.path for name, place in zip(names, places, strict=True)}
     facts: Json = {"seen": look_at(paths, contents=tool.durable), "branch": holder.branch}
     facts |= {"judges": True, "origin": origin_for(tool, workspace)}
+    if locator := Locator.of(workspace, request):
+        facts["locates"] = True
     if tool is LOCK_ACQUIRE or (names and not (leasing or tool.durable)):
         facts["former_names"] = former_names(holder if leasing else workspace, names)
     if tool is LOCK_ACQUIRE:
@@ -68,6 +71,8 @@ async def send_from(
         result = await send_with_hashes(send, judge, tool, request, caller)
         if notices:
             result["notices"] = [*notices, *result.get("notices", ())]
+    if locator:
+        await locator.apply(result)
     result = mark_stale(result, judge)
     return result if project_is_set else warn_if_misplaced(result, workspace, tool, caller)
 

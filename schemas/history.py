@@ -20,6 +20,7 @@ from brain.schemas.fields import (
 from brain.schemas.tool import Queue, Tool
 
 MOST_ASKED = 5
+FILES_IN_HISTORY, FILES_IN_PLAN = 10, 5
 _QUERY_CHARS = 100_000
 """A whole bug report, with its logs."""
 
@@ -66,11 +67,33 @@ class Happening(Model):
 class LikelyFile(Model):
     path: str
     score: float
+    """Its share of the likelihood among the candidates."""
+    why: Maybe[str] = None
+
+
+class Vote(Model):
+    """What history says of one file. Only the ratios between files mean anything."""
+
+    alike: float = 0
+    """From the changes that read most like the whole query."""
+    messages: float = 0
+    """From all its changes' messages, matched with the query's first line."""
+    events: float = 0
+    """From the episodes that a search finds, by meaning too, unless they are weak."""
+
+
+class Votes(Model):
+    """For a caller that `locates`. Its side weighs them with the code, and takes them out."""
+
+    files: dict[str, Vote] = Field(default_factory=dict)
+    rarities: dict[str, float] = Field(default_factory=dict)
+    """Of those of the query's terms that episodes have."""
 
 
 class History(Model):
     events: list[Happening]
     files: list[LikelyFile]
+    votes: Maybe[Votes] = None
     note: Maybe[str] = None
     degraded: Maybe[bool] = None
     hint: Maybe[str] = None

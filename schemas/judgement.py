@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from brain.schemas.fields import LISTED, Files, Json, Maybe, Model, Name, Query, Request, text_of
-from brain.schemas.history import RevertedAttempt
+from brain.schemas.history import LikelyFile, RevertedAttempt, Votes
 from brain.schemas.memory import Summary
 from brain.schemas.references import Referring
 from brain.schemas.tool import Effect, Queue, Tool
@@ -86,6 +86,9 @@ class Plan(Referring):
     checkpoint_id: Maybe[str] = None
     reverted: Maybe[list[RevertedAttempt]] = None
     """Commits that tried the same thing and were undone."""
+    files: Maybe[list[LikelyFile]] = None
+    """Where to start, in a project that has learned."""
+    votes: Maybe[Votes] = None
     lessons: list[Citation]
     capsules: list[CitedCapsule]
     decisions: list[CitedDecision] = Field(default_factory=list)

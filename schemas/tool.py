@@ -132,6 +132,8 @@ class Caller(Model):
     """The projects of submodules whose memories it reads too, each with its folder."""
     judges: bool = False
     """Whether its side takes a reply's `references`. One from an earlier release does not."""
+    locates: bool = False
+    """Whether its side has the code, and takes a reply's `votes`."""
     anchors: list[Anchor] = Field(default_factory=list, max_length=2000)
     """For the files of a memory that this call saves."""
     former_names: list[FilePath] = Field(default_factory=list, max_length=200)

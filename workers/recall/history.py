@@ -1,5 +1,6 @@
 """Answers `history`."""
 
+import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -7,7 +8,7 @@ from datetime import timedelta
 from brain.core import episodes, history_questions, quoting
 from brain.core.passages import excerpt, shares
 from brain.core.periods import Period
-from brain.schemas.history import AskHistory, Happening, History
+from brain.schemas.history import FILES_IN_HISTORY, AskHistory, Happening, History
 from brain.schemas.tool import Call
 from brain.store import episode_search
 from brain.store.database import Database
@@ -17,6 +18,7 @@ from brain.workers.episode_finder import EpisodeFinder, Findings
 from brain.workers.recall import file_votes
 
 _VOTERS = 50
+_POLLED = 2500
 _TEXT_CHARS = 6000
 """For all events together."""
 _FILES_SHOWN = 8
@@ -29,7 +31,7 @@ class Histories:
         self._database, self._finder = database, finder
 
     async def ask(self, call: Call, request: AskHistory) -> History:
-        project, findings = call.caller.project, Findings()
+        project, findings, poll = call.caller.project, Findings(), None
         async with self._database.connection() as db:
             if not (history := await episode_search.history(db, project)):
                 return History(events=[], files=[], hint=_NOT_LEARNED)
@@ -40,7 +42,10 @@ class Histories:
             paths = [*names.all_of(request.file or ""), *call.caller.former_names]
             only = only.also([*map(episodes.touching, paths)])
         if subject:
-            findings = await self._finder.find(project, subject, only, call.at, _VOTERS)
+            findings, poll = await asyncio.gather(
+                self._finder.find(project, subject, only, call.at, _VOTERS),
+                file_votes.poll(self._database, self._finder, project, subject, only, _POLLED),
+            )
         async with self._database.connection() as db:
             found = [one.stored for one in findings.found]
             if not subject:
@@ -52,9 +57,15 @@ class Histories:
         for event in events:
             event.weak = event.id in weak or None
             event.reverted_by = undone[event.id].episode.id if event.id in undone else None
+        if poll:
+            poll.add_events(findings.found)
+            files = poll.likeliest(FILES_IN_HISTORY)
+        else:
+            files = file_votes.most_changed(found, names, FILES_IN_HISTORY)
         return History(
             events=events,
-            files=file_votes.voted_for(found, names),
+            files=files,
+            votes=poll.votes if poll and call.caller.locates else None,
             note=quoting.NOTICES[call.caller.language] if events else None,
             degraded=bool(findings.shortfall) or None,
             hint=findings.shortfall or (None if events else _NO_MATCH),

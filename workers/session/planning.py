@@ -12,6 +12,7 @@ from brain.core.passages import excerpt
 from brain.core.tokens import literals
 from brain.schemas.continuity import SnapshotSaved
 from brain.schemas.fields import Json
+from brain.schemas.history import FILES_IN_PLAN
 from brain.schemas.judgement import Plan, PlanTask
 from brain.schemas.memory import Summary
 from brain.schemas.paths import tidy
@@ -24,10 +25,11 @@ from brain.workers.duties import Services
 from brain.workers.episode_finder import EpisodeFinder
 from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
+from brain.workers.recall import file_votes
 from brain.workers.recall.file_notes import Notes
 from brain.workers.session.work import open_checkpoint
 
-_EPISODES = 30
+_EPISODES, _POLLED = 30, 800
 
 
 class Planner:
@@ -39,10 +41,12 @@ class Planner:
     async def plan(self, call: Call, request: PlanTask) -> Plan:
         tied = await self._notes.tied_to(call.caller, request.files) if request.files else []
         tied = [m for m in tied if not (m.abandoned or m.id in call.caller.set_aside)]
-        evidence, findings, happened = await asyncio.gather(
+        project, anywhere = call.caller.project, Selection()
+        evidence, findings, happened, poll = await asyncio.gather(
             self._evidence.about(call, request.task, tied),
             self._evidence.findings(call, request.task),
-            self._past.find(call.caller.project, request.task, Selection(), call.at, _EPISODES),
+            self._past.find(project, request.task, anywhere, call.at, _EPISODES),
+            file_votes.poll(self._database, self._past, project, request.task, anywhere, _POLLED),
         )
         plan = judgement.plan(
             request.task,
@@ -56,7 +60,11 @@ class Planner:
         plan.findings = [_note(memory) for memory in findings] or None
         if happened.found:
             async with self._database.connection() as db:
-                plan.reverted = await reverts.among(db, call.caller.project, happened.found) or None
+                plan.reverted = await reverts.among(db, project, happened.found) or None
+        if poll:
+            poll.add_events(happened.found)
+            plan.files = poll.likeliest(FILES_IN_PLAN) or None
+            plan.votes = poll.votes if call.caller.locates else None
         plan.conflicts = await self._conflicts(call.caller, request)
 
         async def write(db: Connection) -> SnapshotSaved:

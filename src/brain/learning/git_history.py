@@ -1,5 +1,6 @@
 """Brings the store's commits in step with one clone: adds the new, and removes the rewritten."""
 
+import asyncio
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from brain.learning.repository import Refs, Repository
 from brain.learning.sending import Bookmark, Item, OnProgress, Tally, Unreadable
 from brain.schemas.episodes import Episode
 from brain.settings.model import Settings
+from brain.workspace.code_index import CodeIndex
 from brain.workspace.worktrees import Tree, digest
 
 _RECHECKED = 500
@@ -90,6 +92,10 @@ async def learn(client: Client, settings: Settings, on_progress: OnProgress) -> 
     tally = await sending.send(client, "commit", items(), on_progress)
     tally.removed = await sending.unlearn(client, "commit", gone)
     ledger.drop(gone)
+    try:
+        await asyncio.to_thread(CodeIndex(repository.tree).update)
+    except OSError as error:
+        tally.note(Unreadable("The work tree's files", f"They could not be indexed: {error}"))
     return tally
 
 
@@ -99,6 +105,8 @@ async def undo(client: Client, settings: Settings) -> int:
     if tree := Tree.at(client.workspace.root):
         ledger = _Ledger(tree, client, settings)
         ledger.drop(ledger.read())
+        with suppress(OSError):
+            CodeIndex(tree).remove()
     return removed
 
 

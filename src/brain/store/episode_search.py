@@ -147,3 +147,18 @@ async def renames(db: Connection, within: History) -> list[dict[str, str]]:
     """Those of each episode, the oldest first."""
     rows = await db.fetch(_sql("renames"), within.scope_id, within.any_of([rules.RENAMING]))
     return [row[0] for row in rows]
+
+
+async def changes(
+    db: Connection, within: History, only: Selection, limit: int, most_files: int
+) -> list[tuple[datetime, int, list[str], list[str]]]:
+    """Of the latest that changed files: the time, the length, the query's terms and the files."""
+    terms = within.terms
+    rows = await db.fetch(_sql("changes"), *within.values(only), limit, most_files, list(terms))
+    return [(at, length, [terms[one] for one in had], files) for at, length, had, files in rows]
+
+
+async def frequencies(db: Connection, within: History, terms: Iterable[str]) -> dict[str, int]:
+    """How many episodes have each term or mark, if any does."""
+    asked = {lexeme(within.project, term): term for term in terms}
+    return {asked[one]: count for one, count in await db.fetch(_sql("frequencies"), list(asked))}

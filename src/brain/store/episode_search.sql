@@ -61,3 +61,14 @@ FROM episodes WHERE seq = ANY ($1::bigint[])
 -- name: renames
 SELECT details -> 'renames' FROM episodes
 WHERE lexemes @@ $2::text::tsquery AND scope_id + 0 = $1 ORDER BY at, seq
+
+-- name: changes
+-- Like `matching`, with the files, and which of the lexemes $7 each has.
+SELECT at, length, tsvector_to_array(ts_filter(setweight(lexemes, 'A', $7::text[]), '{a}')), files
+FROM (SELECT * FROM (SELECT scope_id, at, length, lexemes, files FROM episodes
+                     WHERE lexemes @@ $4::text::tsquery OFFSET 0) e
+      WHERE scope_id = $1 AND {{in_time}} AND cardinality(files) BETWEEN 1 AND $6
+      ORDER BY at DESC LIMIT $5) latest
+
+-- name: frequencies
+SELECT lexeme, episodes FROM episode_lexemes WHERE lexeme = ANY ($1::text[])
