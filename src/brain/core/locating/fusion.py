@@ -48,7 +48,7 @@ _REASONS = {
 def rank(
     report: Report, code: Code, votes: Votes, most: int, folder: str | None = None
 ) -> list[LikelyFile]:
-    """Only files of `code` are named, and none that has little of the query."""
+    """Only files of `code` are named, and none if the query is about something else."""
     found, headlined = evidence(report, code, votes)
     start = f"{folder.rstrip('/')}/" if folder else ""
     totals = {path: total for path, total in _totals(found).items() if path.startswith(start)}
@@ -59,8 +59,10 @@ def rank(
         elif role not in report.about:
             totals[path] -= _HANDICAPS[role]
     shortlist = nlargest(_SHORTLIST, sorted(totals), key=totals.__getitem__)
-    kept = {path: totals[path] for path in shortlist if _is_borne_out(report, code, found, path)}
-    likeliest = _likeliest(kept, most)
+    kept = [path for path in shortlist if _is_borne_out(report, code, found, path)]
+    if kept and report.has_body:  # It is about this code, and no one file need have much of it.
+        kept = shortlist
+    likeliest = _likeliest({path: totals[path] for path in kept}, most)
     for file in likeliest:
         file.why = _why(report, code, found, file.path)
     return likeliest

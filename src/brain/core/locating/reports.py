@@ -47,6 +47,7 @@ class Report:
     phrases: list[str]
     mentions: list[Mention]
     about: set[Role]
+    has_body: bool
 
     @property
     def asked(self) -> list[str]:
@@ -82,6 +83,7 @@ def read(query: str) -> Report:
         phrases=_ends(list(quotable), _MOST_PHRASES),
         mentions=mentions,
         about=asked_about(title, has_body=bool(body)),
+        has_body=bool(body),
     )
 
 
