@@ -7,6 +7,8 @@ from brain.gateway.client import Client
 from brain.learning import git_history
 from brain.schemas.history import HISTORY
 from brain.settings.model import Settings
+from brain.workspace.code_index import CodeIndex
+from brain.workspace.worktrees import Tree
 
 _SHOWN = 3
 
@@ -14,13 +16,15 @@ _SHOWN = 3
 async def play(settings: Settings, question: str | None) -> None:
     """`settings` name a throw-away project. The current folder is in a repository."""
     async with connected(settings) as client:
+        tree = Tree.at(client.workspace.root)
+        had_index = bool(tree and CodeIndex(tree).exists())
         try:
             tally = await git_history.learn(client, settings, Progress("commit"))
             learned = f"{counted(tally.added, 'commit')} of {client.workspace.root.name}"
             render.show(render.text(f"\nIt has learned {learned}.", "bold"))
             await _ask(client, question)
         finally:
-            await git_history.undo(client, settings)
+            await git_history.undo(client, settings, keeps_index=had_index)
     tell("\nThose have been erased too. To keep them, run `brain learn git` in the repository.")
 
 

@@ -9,9 +9,6 @@ _MOST_BYTES = 100_000
 _UNDATED = datetime.fromtimestamp(0, UTC)
 _CLOCK_ERROR = timedelta(days=366)
 _PERSON = re.compile(rb"([^<]*)<([^>]*)>? *(\d{1,12}\b)?")
-_STRAY_BYTES = {
-    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)
-}
 
 _NOISE = re.compile(
     r"""^[ \t]*(?:
@@ -139,7 +136,6 @@ def comparable(subject: str) -> str:
 
 
 def _decoded(stored: bytes, encoding: str) -> str:
-    """Bytes that fit neither the declared encoding nor UTF-8 are most often Windows-1252."""
-    with suppress(LookupError, ValueError):
-        return stored.decode(encoding)
-    return stored.decode(errors="surrogateescape").translate(_STRAY_BYTES)
+    with suppress(LookupError, ValueError):  # A commit can declare any name.
+        return stored.decode(encoding, "replace")
+    return stored.decode(errors="replace")

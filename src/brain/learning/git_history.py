@@ -99,14 +99,15 @@ async def learn(client: Client, settings: Settings, on_progress: OnProgress) -> 
     return tally
 
 
-async def undo(client: Client, settings: Settings) -> int:
+async def undo(client: Client, settings: Settings, *, keeps_index: bool = False) -> int:
     """Removes all of the project's commits, whoever sent them."""
     removed = await sending.unlearn(client, "commit")
     if tree := Tree.at(client.workspace.root):
         ledger = _Ledger(tree, client, settings)
         ledger.drop(ledger.read())
-        with suppress(OSError):
-            CodeIndex(tree).remove()
+        if not keeps_index:
+            with suppress(OSError):
+                CodeIndex(tree).remove()
     return removed
 
 
