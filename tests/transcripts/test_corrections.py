@@ -32,9 +32,10 @@ def test_a_rule_is_suggested_once_and_undo_takes_back_what_is_still_open(brain, 
     session = person.claude().ask("no, never edit generated/").answer("Always run the generator.")
     session.refuse("npm i", "we use pnpm, not npm").ask("Don't ever touch generated/!")
     person.claude(parent=session).ask("Never use tabs.").answer("Understood.")
-    person.codex().ask("不要直接改 dist/")
-    assert person.learn()["suggested"] == 3
+    person.codex().ask("不要直接改 dist/").ask("always sign commits")
     agent = brain.agent(cwd=person.shop)
+    agent.remember("Always sign commits.", area="preference")
+    assert person.learn()["suggested"] == 3
 
     def queue():
         return {item["content"]: item for item in agent.call("review")["items"]}
@@ -43,11 +44,11 @@ def test_a_rule_is_suggested_once_and_undo_takes_back_what_is_still_open(brain, 
     assert {item["reason"] for item in items.values()} == {"suggested"}
     generated, pnpm = items["Never edit generated/"], items["We use pnpm, not npm"]
     assert person.turns()[0]["id"] in generated["evidence"]
-    assert not agent.found("generated")
+    assert generated["id"] not in agent.found("generated")
     agent.call("review", id=generated["id"], action="accept")
     agent.call("review", id=pnpm["id"], action="retire")
     person.learn("--undo")
-    assert not queue() and agent.found("generated") == [generated["id"]]
+    assert not queue() and agent.found("generated")[0] == generated["id"]
     session.ask("No. We use pnpm instead of npm.")
     assert person.learn()["suggested"] == 1
     assert [*queue()] == ["不要直接改 dist/"]

@@ -56,6 +56,7 @@ def test_private_text_secrets_and_files_contents_reach_no_store(brain, person):
         session.fail("git diff --exit-code", "+error: HUSH\n HUSH").edit("a.py", "HUSH")
         source = '  File "a.py", line 1\n    raise Failed(HUSH)\n'
         session.fail("python a.py", f"Traceback (most recent\n{source}OSError: {TOKEN} is bad")
+        session.fail("./key", f"-----BEGIN {'PRIVATE'} KEY-----\n{'HUSH7k2Q' * 8}\n-----END")
         session.fail("brain search x", "error: HUSH").run("pip install b").run("python a.py")
         session.answer("Done:\n```\nHUSH\n2\n3\n4\n```\n<private>HUSH\nHUSH").ask("Thanks")
     claude = sessions[0].use("Read", {"file_path": "a.py"}, "HUSH")

@@ -18,7 +18,9 @@ def test_turns_of_both_hosts_are_learned_once_and_grow(person):
         session.ask("Why are totals a cent too high?").run("make report").edit("src/tax.py")
         session.answer("Each line was rounded.").ask("Now the invoices").edit("invoice.py")
     person.claude(parent=sessions[0]).ask("Survey the callers").answer("There are two callers.")
-    person.codex(parent=sessions[1]).ask("encrypted").edit("aide.py")
+    aide = person.codex(parent=sessions[1]).ask("a copy of its parent's turn")
+    aide.line("event_msg", {"type": "task_complete", "last_agent_message": "Each line was"})
+    aide.ask("encrypted").edit("aide.py")
     assert person.learn()["added"] == 6
     first = person.turns()[0]
     assert first["text"].splitlines() == [
@@ -129,3 +131,13 @@ def test_hooks_keep_turns_current_only_once_the_user_has_asked(brain, person):
     person.hook("claude-code", "Stop")
     agent = brain.agent(cwd=person.shop)
     assert eventually(lambda: "after\\nAnswer: Done." in agent.text("history"), 120)
+
+
+def test_a_project_outside_git_has_its_subfolders_but_not_their_repositories(person):
+    library = new_repository(person.shop.with_name("notes") / "library")
+    person.shop = library.parent
+    (person.shop / "drafts").mkdir()
+    for folder in (person.shop / "drafts", library, person.shop.parent):
+        person.claude(folder).ask(f"in {folder.name}").edit("a.md")
+    person.learn()
+    assert [turn["files"] for turn in person.turns()] == [["drafts/a.md"]]

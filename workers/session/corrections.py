@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from brain.core.corrections import rule_key
+from brain.core.corrections import LONGEST_RULE, rule_key
 from brain.core.memory import Memory
 from brain.schemas.episodes import Episode
 from brain.schemas.tool import Caller
@@ -12,6 +12,8 @@ from brain.workers.suggestions import suggest
 
 _SOURCE = "a correction in turn "
 _SOURCE_CHARS = 200
+_COMPARED = 300
+"""An agent often saves a rule when it is told one, so the latest memories count as known."""
 
 
 async def suggest_rules(db: Connection, caller: Caller, turns: Sequence[Episode]) -> int:
@@ -19,7 +21,12 @@ async def suggest_rules(db: Connection, caller: Caller, turns: Sequence[Episode]
     if not (rules := [(turn, turn.correction) for turn in turns if turn.correction]):
         return 0
     await memories.lock(db, caller.project, label=caller.label)
-    known = {rule_key(one.content) for one in await review.from_source(db, caller.project, _SOURCE)}
+    earlier = await review.from_source(db, caller.project, _SOURCE)
+    saved = await memories.latest(db, caller.project, _COMPARED, caller.session)
+    saved += await memories.about_user(db, caller.project, _COMPARED)
+    known = {
+        rule_key(one.content) for one in (*earlier, *saved) if len(one.content) <= LONGEST_RULE
+    }
     added = 0
     for turn, rule in rules:
         if (key := rule_key(rule)) not in known:

@@ -7,7 +7,7 @@ from brain.core.tokens import terms
 
 _LONGEST_PROMPT = 700
 """In a longer one, "never" belongs to a specification or to pasted text."""
-_LONGEST_RULE = 300
+LONGEST_RULE = 300
 _MOST_LINES = 6
 
 _FENCED = re.compile(r"```.*?(?:```|$)|<(\w[\w-]*)[^>]*>.*?</\1>", re.DOTALL)
@@ -37,8 +37,9 @@ _QUESTION = re.compile(
     r"(?i)[?？]\W*$|[吗呢么]\W*$|为什么|是不是|要不要|能不能|怎么"
     r"|^(?:why|how|what|which|where|who|should|shall|can|could|would|is|are|does|did|do (?!not))\b"
 )
+# From here on, most of the patterns are for a sentence in lower case.
 _FOR_NOW = re.compile(
-    r"(?i)\b(?:for now|right now|just now|yet|today|tonight|this time|for the moment|at the moment"
+    r"\b(?:for now|right now|just now|yet|today|tonight|this time|for the moment|at the moment"
     r"|(?:for|in|on) this (?:one|task|pr|change|commit|fix|run|session|test|case|ticket|step|turn)"
     r"|until (?:i|we)\b|this once|never ?mind|(?:do not|don'?t) (?:worry|bother|know|think|care"
     r"|understand|see|get|mind|like|forget(?! that)|stop|need)|the other (?:one|file)|maybe|perhaps"
@@ -46,71 +47,79 @@ _FOR_NOW = re.compile(
     r"|暂时|先别|先不|这次|今天|现在|目前|这一次|不用管|没关系|不要紧|别急|别担心"
 )
 _LASTING = re.compile(
-    r"(?i)\b(?:from now on|going forward|in (?:the )?future|next time|as a rule|ever again"
+    r"\b(?:from now on|going forward|in (?:the )?future|next time|as a rule|ever again"
     r"|(?:our|house|team) (?:convention|policy|rule|standard)"
     r"|the (?:convention|policy|rule) (?:here )?is|by convention|under no circumstances)\b"
     r"|以后|今后|从现在[起开]|下次|一律|任何时候|我们的?(?:约定|规范|规定)"
 )
-_RECALLS = re.compile(r"(?i)\b(?:i (?:already )?told you|remember[:,]|remember that)|记住|说过")
+_RECALLS = re.compile(
+    r"(?i)\b(?:i(?:'ve| have)? (?:already )?told you|remember[:,]|remember that)|记住|说过"
+)
 _HERE = re.compile(
-    r"(?i)\b(?:in|for|on) (?:this|our) (?:repo\w*|project|code ?base|team|monorepo)\b"
+    r"\b(?:in|for|on) (?:this|our) (?:repo\w*|project|code ?base|team|monorepo)\b"
     r"|(?:这个|本|我们的?)(?:项目|仓库|团队)"
 )
-_CLAUSE = r"(?:^|[,;:—–] *| - |\b(?:so|and|but) )(?:please |just )?"
+_CLAUSE = r"(?:^|[,;:—–] *| - |\b(?:so|and|but|repo|project) )(?:please |just )?"
 # "Never edit", but not "never works", "always failing" or "never seen".
 _VERB = r"(?!(?:\w+[^s\W]s|\w{2,}[^e\W]ed|\w{3,}ing|seen|been|had|got|saw|heard|the|an?)\b)[a-z]"
 _ALWAYS = re.compile(
-    rf"(?i){_CLAUSE}(?:make sure (?:to )?)?"
+    rf"{_CLAUSE}(?:make sure (?:to )?)?"
     r"(?:(?:you|we) (?:should |must |can |need to |have to )?)?"
     rf"(?:never(?: ever)?|always|(?:do not|don'?t) ever) (?!get |see |end up ){_VERB}"
     r"|\b(?:is|are) (?:off[- ]limits|forbidden|banned|not allowed|append-only)"
+    r"|, always\W*$"
     r"|禁止|严禁|绝不|绝对不|千万[不别]|不许|不准(?!确)|不允许|不得(?!不)|永远(?:不要|别|不能|要|用)"
     r"|(?:每次|所有).{0,20}(?:都要|都得|必须)"
 )
 _WE = re.compile(
-    rf"(?i){_CLAUSE}(?:we|this (?:repo\w*|project|code ?base))"
+    rf"{_CLAUSE}(?:we|this (?:repo\w*|project|code ?base))"
     r"(?: (?:only |do not |don'?t |doesn'?t |no longer )?(?:use|prefer|allow|keep(?! \w+ing)|put"
     r"|write|name|follow|indent|deploy|squash|rebase|pin|store|commit|run(?! out| into)|support"
-    r"|require)s?\b|(?:'re| are) (?:on|using) )|\bi prefer\b|我们[^，。]{0,6}用|统一[用使放]"
+    r"|require|push|merge|edit|mock)s?\b"
+    r"|(?:'re| are) (?:on|using) )|\bi prefer\b|我们[^，。]{0,6}用|统一[用使放]"
 )
 _CONTRAST = re.compile(
-    r"(?i)[,;] not\b|\b(?:instead|rather than|over|only|don'?t|do not|no longer|here)\b"
+    r"[,;] not\b|\b(?:instead|rather than|over|only|don'?t|do not|no longer|here)\b"
     r"|不是|不用|不要|而非|别用|统一|只用|都用"
 )
 _FORBIDS = re.compile(
-    rf"(?i){_CLAUSE}(?:do not|don'?t|avoid|stop(?= \w+ing)|quit(?= \w+ing)|no \w+(?: \w+)? in"
+    rf"{_CLAUSE}(?:(?:do not|don'?t)(?= )|avoid|stop(?= \w+ing)|quit(?= \w+ing)|no \w+(?: \w+)? in"
+    r"|no .+ without"
     r"|you (?:must not|mustn'?t|shouldn'?t|should not|can'?t|cannot|may not))\b"
     r"|不要|(?<![特区分类级识个告])别(?![的人处名])|不能(?![^，,]*了)|不可以"
 )
 _DEMANDS = re.compile(
-    r"(?i)\b(?:must|ha(?:ve|s) to|should|needs?|go(?:es)? (?:in|under|through|next)"
+    r"\b(?:must|ha(?:ve|s) to|should|needs?|go(?:es)? (?:in|under|through|next)"
     r"|(?:belong|live)s? (?:in|under|next)|(?:is|are) (?:auto-?)?generated)\b"
     r"|必须|都要|应该|要放|放在"
 )
 _PREFERS = re.compile(
-    rf"(?i){_CLAUSE}(?:use|prefer) .+(?:,? not |instead of |rather than | over |, never )"
+    rf"{_CLAUSE}(?:use|prefer) .+(?:,? not |instead of |rather than | over |, never )"
     r"|(?:do not use|don'?t use|stop using) .+[,;] (?:we )?use "
-    r"|用.{1,30}(?:不要|别|不|而不是|而非)|(?:不要|别)用.{1,30}用"
+    r"|用.{1,30}(?:不要|别|不用|而不是|而非)|(?:不要|别)用.{1,30}用"
 )
 _IMPERATIVE = re.compile(
-    rf"(?i){_CLAUSE}(?:use|run|put|keep|write|prefer|add|ask|make sure)\b|[用要都先请]"
+    rf"{_CLAUSE}(?:use|run|put|keep|write|prefer|add|ask|make sure)\b|[用要都先请]"
+    r"|^(?:our|the) \w+ (?:here )?is\b"
     r"|^(?:from now on|going forward|in (?:the )?future|next time),? (?!i\b|it\b|we'll)"
 )
 _GENERAL = re.compile(
-    r"(?i)\b(?:directly|by hand|manually|(?:any|every)where|any(?:thing)? (?:in|under)|any|every"
+    r"\b(?:directly|by hand|manually|(?:any|every)where|anything (?:in|under)|any(?! of)|every"
     r"|again|ever|globally|without (?:asking|running)|(?:to|on) (?:main|master|prod\w*)|generated"
     r"|vendored|force.push|files (?:in|under)|in (?:\w+ )?(?:tests|production|commit messages))\b"
-    r"|\w/(?:\*+)?(?:[\s,.;`]|$)|\*\.\w|直接|手动|手改|任何|所有|[要别]再|生成的"
+    r"|\w/(?:\*+)?(?:[\s,.;`]|$)|\*\.\w"
+    r"|(?:不要|不能|别)[^，,]*(?:直接|手动|手改)|任何|所有|[要别]再|生成的"
 )
 _OF_A_KIND = re.compile(
-    r"(?i)(?:all|every|each) |(?:\w+ )?\w+[^s\W]s (?:must|should|go|ha|belo|li)"
+    r"(?:all|every|each) |.*都[要得]|(?:\w+ )?\w+[^s\W]s (?:must|should|go|ha|belo|li)"
 )
+_HABIT = re.compile(r"(?:stop|quit) (?:using|adding|committing|creating|putting|writing|editing) ")
 _REASON = re.compile(
     r"(?i)\b(?:because|since|it'?s|it is|they'?re|they are|it (?:takes|breaks|gets|wipes))\b"
     r"|因为|否则|它是|那是|会被"
 )
 _POINTS = re.compile(
-    r"(?i)^(?:[^\s,;]+ ){1,3}(?:that|this|it|those|these|them)\b(?! (?:repo|project|code))"
+    r"^(?:[^\s,;]+ ){1,3}(?:that|this|it|those|these|them)\b(?! (?:repo|project|code))"
     r"|\bthe (?:other|first|second|last|previous|same)\b|\b(?:this|that) (?:one|line|function)\b"
     r"|(?:这个|那个|这里|那里|这行|这样|那样|另一个|第[一二三])(?!项目|仓库)"
 )
@@ -149,7 +158,7 @@ def lasting_rule(prompt: str, *, objects: bool = False) -> str | None:
         elif not objects:
             in_task = in_task or bool(_A_TASK.match(sentence))
     rule = " ".join(dict.fromkeys(rules)).rstrip(".!。！ ")
-    if not rule or len(rule) > _LONGEST_RULE or LEFT_OUT in rule or "[REDACTED" in rule:
+    if not rule or len(rule) > LONGEST_RULE or LEFT_OUT in rule or "[REDACTED" in rule:
         return None
     return rule[0].upper() + rule[1:] if _starts_with_a_word(rule) else rule
 
@@ -173,29 +182,29 @@ def _own_sentences(prompt: str) -> list[str]:
 
 
 def _is_rule(sentence: str, *, objects: bool, explained: bool, in_task: bool) -> bool:
-    words = _QUOTATION.sub("it", sentence)
-    if _QUESTION.search(words) or not rule_key(words):
+    words = _QUOTATION.sub("it", sentence).lower()
+    forms = [form.search(words) for form in (_FORBIDS, _PREFERS, _DEMANDS, _ALWAYS, _WE)]
+    forbids, prefers, demands, always, ours = forms
+    lasting, here = _LASTING.search(words), _HERE.search(words)
+    if not (any(forms) or lasting or here) or _QUESTION.search(words) or not rule_key(words):
         return False
     if _FOR_NOW.search(words.replace("从现在", "")):
         return False
-    forbids, prefers, demands = (form.search(words) for form in (_FORBIDS, _PREFERS, _DEMANDS))
-    always, ours = _ALWAYS.search(words), _WE.search(words)
-    directs = forbids or prefers or demands or always or ours
-    if _LASTING.search(words):
-        return bool(directs or _IMPERATIVE.search(words))
+    if lasting:
+        return any(forms) or bool(_IMPERATIVE.search(words))
     if _A_TASK.match(words) or _POINTS.search(words):
         return False
-    if _HERE.search(words) and (directs or objects):
+    if here and (any(forms) or objects or re.search(r"\b(?:all|every|only)\b", words)):
         return True
     general, contrast = _GENERAL.search(words), _CONTRAST.search(words)
     if in_task:  # What follows a task is most often a condition of that task.
-        return bool((always and (general or words[:5].lower() == "never")) or (ours and contrast))
-    if always or (ours and (objects or contrast or words.lower().startswith("this "))):
+        return bool((always and (general or words.startswith("never"))) or (ours and contrast))
+    if always or (ours and (objects or contrast or words.startswith("this "))):
         return True
     if prefers:
         return bool(general or explained or forbids or _names_tools(words))
     if forbids:
-        return bool(general or (objects and explained))
+        return bool(general or (objects and explained) or _HABIT.match(words))
     return bool(objects and demands and (general or _OF_A_KIND.match(words)))
 
 

@@ -23,6 +23,7 @@ _REPORT = re.compile(
     r"|(?i:(?:\S+ ){0,2}\[?(?:error|fatal|panic)(?:\[\w+\]| \w*\d+(?: \(\w+\))?)?[:\]] )"
     r"|(?:ERROR|FATAL|CRITICAL)\b|error [A-Za-z@]|npm (?:ERR!|error) |ERR_[A-Z_]+ |E: |Caused by: "
     r"|[^\s:]+\.\w+:\d+:\d+: (?!warning|note)\S|\d+:\d+ +error |g?make\S*: \*\*\* "
+    r"|\d+\) [\w\[]|symbol: +\w|CMake Error |(?:Execution|Build) failed for "
     r"|.{1,200}: (?:command not found|not found|No such file or directory|Permission denied)$"
 )
 _COMPLAINT = re.compile(
@@ -35,7 +36,9 @@ _COMPLAINT = re.compile(
 )
 _INDENTED_COMPLAINT = re.compile(r"\s+(?:! \[|(?:Cannot|Could not|Unable to|Failed to|No such) )")
 _GOOD_NEWS = re.compile(r"(?i)\b(?:0|no|without) (?:errors?|fail\w+)|\bPASS(?:ED)?\b|^(?:ok|✓) ")
-_SOURCE_OR_DIFF = re.compile(r"[+>|#]|-(?!-- FAIL|bash)|@@|//|\d+ *[|\t→]|File \"|at \S+ \(|\^")
+_SOURCE_OR_DIFF = re.compile(
+    r"[+|#]|>(?! [A-Z]| inv)|-(?!-- FAIL|bash)|@@|//|\d+ *[|\t→]|File \"|at \S+ \(|\^"
+)
 # What many different failures print alike.
 _BOILERPLATE = re.compile(
     r"(?i)(?:(?:error|fatal|npm err!|npm error|\[error\]|e):? +)?(?:"
@@ -84,10 +87,8 @@ def reports_an_error(output: str) -> bool:
     return bool(_reports(_telling(output)))
 
 
-def may_have_failed(command: Command, output: str) -> bool:
-    """For a host that does not give the exit status."""
-    if not command.work:
-        return False
+def may_have_failed(output: str) -> bool:
+    """For when the exit status is not known."""
     lines = _telling(output)
     return bool(_reports(lines) or _complaints(lines))
 
@@ -96,11 +97,16 @@ def is_report(line: str) -> bool:
     return bool(_REPORT.match(_STAMP.sub("", line.strip())))
 
 
+def ends_of(output: str) -> str:
+    """All that is read of it."""
+    if len(output) <= 2 * _END_CHARS:
+        return output
+    head, tail = output[:_END_CHARS], output[-_END_CHARS:]
+    return head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]
+
+
 def _telling(output: str) -> list[str]:
-    if len(output) > 2 * _END_CHARS:
-        head, tail = output[:_END_CHARS], output[-_END_CHARS:]
-        output = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]
-    lines = dict.fromkeys(map(_shortened, _COLOUR.sub("", output).splitlines()))
+    lines = dict.fromkeys(map(_shortened, _COLOUR.sub("", ends_of(output)).splitlines()))
     return [
         line
         for line in lines
@@ -116,12 +122,13 @@ def _shortened(line: str) -> str:
 
 
 def _reports(lines: list[str]) -> list[str]:
-    """With the line after one that ends in a colon, which is where the cause then stands."""
+    """With the next line, where one ends in a colon or the next is marked as its cause."""
     return [
         line
         for before, line in pairwise(["", *lines])
         if is_report(line)
         or (before.endswith(":") and (is_report(before) or before == "Caused by:"))
+        or (line.startswith("> ") and is_report(before))
     ]
 
 

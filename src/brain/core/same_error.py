@@ -15,6 +15,7 @@ _CHANGING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\\+", "/"),
+        (r"^[EWF]\d{4} ", ""),
         (r"^(?:E +|(?:/\S*/)?-?(?:ba|z|da)?sh: (?:eval: )?(?:line )?(?:\d+: )?)+", ""),
         (r"\d{4}[-/]\d\d[-/]\d\d(?:[T _]\d\d[:_-]\d\d[\d:_.,]*(?:Z|[+-]\d\d:?\d\d)?)?", ""),
         (
@@ -37,7 +38,7 @@ _CHANGING = [
 ]
 # A status, an error's code and a version tell errors apart. No other number does.
 _TELLING_NUMBER = (
-    r"(?i:\b(?:status|http|code|errno|error|signal|returned|response)\W{1,3}\d{1,5}\b)"
+    r"(?i:\b(?:status|http|code|errno|error|signal|returned|response)\W{1,3}\d{1,5}\b(?! -))"
     r"|\b[45]\d\d \(?[A-Z][a-z]|(?<![\w.])\d+(?:\.\d+){2}\b|[=@^~><]=?\d+\.\d+"
 )
 _ANY_NUMBER = re.compile(rf"({_TELLING_NUMBER})|(?<![A-Za-z0-9_])\d+(?:\.\d+)?(?![A-Za-z0-9_])")

@@ -20,7 +20,8 @@ _DISCARDED = re.compile(r"[\d&]?>>?(?:&[\d-]|[ \t]*/dev/\w+)")
 _ASSIGNMENT = re.compile(r"\w+=")
 _LAUNCHER = re.compile(
     r"(?:sudo|env|time|nice|exec|npx|bunx|uvx|xvfb-run|timeout \S+|python[\d.]* -m"
-    r"|(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm|npm|yarn) exec) (?=[^-])"
+    r"|(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm|npm|yarn) exec|(?:ba)?sh|uv(?= pip))"
+    r" (?=[^-])"
 )
 _SHOWS_FILES = re.compile(
     r"(?:cat|bat|tac|head|tail|less|more|nl|sed(?! -i)|awk|cut|sort|jq|yq|[ef]?grep|rg|ag|diff"

@@ -76,10 +76,13 @@ def _event(host: str, payload: dict[str, Any]) -> HostEvent | None:
 
 
 def _may_have_failed(given: dict[str, Any], output: str) -> bool:
-    from brain.core import error_lines, shell
+    from brain.core import shell
 
-    command = shell.parse(shell.without_contents(str(given.get("command") or "")))
-    return error_lines.may_have_failed(command, output)
+    if not (output and shell.parse(shell.without_contents(str(given.get("command") or ""))).work):
+        return False
+    from brain.core.error_lines import may_have_failed
+
+    return may_have_failed(output)
 
 
 def _with_cause(output: str, excerpt: str) -> str:

@@ -28,8 +28,10 @@ _HOSTS_WORDS = (
     *("[Request interrupted", "Caveat: The messages below", "Stop hook feedback:"),
     *("This session is being continued from a previous", "<user-prompt-submit-hook>"),
 )
+_WARM_UP = "Warmup"
+"""What some versions ask of each subagent when a session starts."""
 _SLASH_COMMAND = re.compile(r"\s*<command-(?:name|message)>")
-_SLASH_PARTS = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
+_SLASH_PARTS = re.compile(r"<command-(?:name|args)>(.*?)(?:</command-|$)", re.DOTALL)
 _REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|$)", re.DOTALL)
 _REFUSAL = "The user doesn't want to proceed with this tool use."
 _REASON = re.compile(
@@ -109,11 +111,13 @@ class ClaudeCode:
     def _prompt(self, record: Json, content: Any, position: Position) -> Iterator[Step]:
         words = _REMINDER.sub("", "\n".join(filter(None, map(users_words, texts(content))))).strip()
         if _SLASH_COMMAND.match(words):
-            command = " ".join(part for _, part in _SLASH_PARTS.findall(words))
+            command = " ".join(_SLASH_PARTS.findall(words))
             yield self._asked(record, command, "other", position)
         elif words and not words.startswith(_HOSTS_WORDS):
-            by_agent = self._in_subagent or record.get("isSidechain")
-            yield self._asked(record, words, "other" if by_agent else "user", position)
+            if not (self._in_subagent or record.get("isSidechain")):
+                yield self._asked(record, words, "user", position)
+            elif words != _WARM_UP:
+                yield self._asked(record, words, "other", position)
 
     def _asked(
         self,
@@ -141,7 +145,7 @@ class ClaudeCode:
 
     def _call(self, tool: str, given: Json) -> Ran | Edited | None:
         if tool in _EDITING_TOOLS:
-            return Edited(text(given.get("file_path") or given.get("notebook_path")), self._folder)
+            return Edited(text(given.get("file_path") or given["notebook_path"]), self._folder)
         if tool != "Bash":
             return None
         return Ran(text(given.get("command")), False, "", self._folder)

@@ -39,6 +39,8 @@ class Codex:
         self._opening, self._folder = opening, opening.folder
         self._session = opening.parent or self.name(str(path))
         self._turn_id = ""
+        self._has_items = False
+        """Not yet in the outline of its parent's turns, with which a subagent's file may start."""
         self._calls: Calls | None = None
         """Only in a turn that has no items."""
         self._context: Position | None = None
@@ -87,7 +89,7 @@ class Codex:
         match event["type"]:
             case "item_completed":
                 yield from self._item(record, event["item"], position)
-            case "task_complete" if event.get("last_agent_message"):
+            case "task_complete" if self._has_items and event.get("last_agent_message"):
                 yield Said(text(event["last_agent_message"]), True, self._folder)
             case "agent_message":
                 yield Said(text(event["message"]), False, self._folder)
@@ -110,7 +112,7 @@ class Codex:
             yield self._asked(record, self._turn_id, "", position)
 
     def _item(self, record: Json, item: Json, position: Position) -> Iterator[Step]:
-        self._calls = None
+        self._calls, self._has_items = None, True
         match item["type"]:
             case "UserMessage":
                 prompt_id = f"{text(record['payload'].get('turn_id'))} {text(item.get('id'))}"

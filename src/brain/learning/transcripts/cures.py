@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from itertools import takewhile
+from operator import eq
 
 from brain.core.same_error import error_marks, is_same_error
-from brain.core.shell import Command, Part
+from brain.core.shell import Command
 from brain.learning.transcripts.steps import Position
 
 _MOST_OPEN = 20
@@ -13,6 +15,10 @@ _MOST_ACTIONS = 30
 """After more commands and edited files than this, nobody can say which of them was the cure."""
 _MOST_TURNS = 10
 
+_SET_UP = ("source", ".", "export", "unset")
+_RIVALS = {"npm", "pnpm", "yarn", "bun"}
+_VERSION = "0123456789."
+_TIMING = re.compile(r"\b(?:time|timeout \S+) ")
 _VERBOSITY = re.compile(r"-[qvsx]+|--(?:quiet|verbose|silent|no-header|no-color|tb=\w+|color\S*)")
 _RUNS_LESS = re.compile(
     r"-[kmtnh]|--(?:ignore|deselect|skip|exclude|filter|grep|dry-run|collect-only|co|help|version"
@@ -22,6 +28,10 @@ _CHECKS = re.compile(
     r"(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|tox|mypy|pyright|tsc|eslint|flake8|pylint"
     r"|ruff check|\S+ (?:run )?(?:test|lint|check|vet|clippy|typecheck))\b"
     r"(?!.* (?:--fix|--update\S*|-u|--write|--snapshot-update)\b)"
+)
+_PROBE = re.compile(
+    r"(?:python[\d.]* -c|node -[ep]) (?!.*(?:write|open\(|remove|unlink|mkdir|makedirs|…))"
+    r".*(?:print|console\.log)\("
 )
 _NOT_THERE = re.compile(
     r"(?i)not found|no such|not find|n't find|can't open|cannot open|missing|unknown|unrecognized"
@@ -74,7 +84,7 @@ class Failures:
         self._open = [failure for failure in self._open if failure.turns <= _MOST_TURNS]
 
     def failed(self, run: Run, start: Position) -> None:
-        if not (run.command.work and error_marks(run.error)):
+        if not (_programs(run) and error_marks(run.error)):
             return
         for earlier in [one for one in self._open if _repeats(one.run, run)]:
             # What was done has not cured it, or nothing was done that could explain the change.
@@ -91,11 +101,12 @@ class Failures:
     def worked(self, run: Run) -> list[Failure]:
         """The failures that have now been cured, each with all its steps."""
         cured, still_open = [], []
-        is_action = any(not _CHECKS.match(" ".join(part.words)) for part in run.command.work)
+        is_action = bool(self._open) and _is_action(run)
         for failure in self._open:
-            again = _repeats(failure.run, run) or _corrects(failure.run, run)
+            repeats = _repeats(failure.run, run)
+            again = repeats or _corrects(failure.run, run)
             if again and run.conclusive:
-                if _differs(failure.run, run) and not failure.passed:
+                if not failure.passed and (not repeats or _differs(failure.run, run)):
                     moved = failure.run.folder != run.folder and not run.command.folders
                     failure.steps.append(f"cd {run.folder} && {run.text}" if moved else run.text)
                 if 0 < failure.actions <= _MOST_ACTIONS:
@@ -109,66 +120,87 @@ class Failures:
         return cured
 
 
-def _essence(part: Part) -> tuple[str, ...]:
-    return tuple(word for word in part.words if not _VERBOSITY.fullmatch(word))
+def _essence(words: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(word for word in words if not _VERBOSITY.fullmatch(word))
+
+
+def _programs(run: Run) -> list[tuple[str, ...]]:
+    """What it runs, apart from setting up its shell."""
+    return [_essence(part.words) for part in run.command.work if part.words[0] not in _SET_UP]
+
+
+def _is_action(run: Run) -> bool:
+    """Whether it may have changed anything. Another test, or a look in a set-up shell, has not."""
+    if programs := _programs(run):
+        return not all(_is_check(words) or _PROBE.match(" ".join(words)) for words in programs)
+    parts = run.command.parts
+    return bool(run.command.work) and all(part.words[0] in (*_SET_UP, "cd") for part in parts)
+
+
+def _is_check(words: tuple[str, ...]) -> bool:
+    return bool(_CHECKS.match(" ".join(words)))
 
 
 def _repeats(failed: Run, run: Run) -> bool:
     """Whether `run` does all that the failed command did, in the same folder."""
-    done = [_essence(part) for part in run.command.work]
+    done = _programs(run)
     return failed.folder == run.folder and all(
-        any(_covers(words, _essence(part)) for words in done) for part in failed.command.work
+        any(_covers(words, old, failed.error) for words in done) for old in _programs(failed)
     )
 
 
-def _covers(words: tuple[str, ...], failed: tuple[str, ...]) -> bool:
-    """As a run of the whole suite covers a run of one of its tests."""
-    if words == failed:
-        return True
-    if not (words and _CHECKS.match(" ".join(words)) and len(words) <= len(failed)):
+def _covers(words: tuple[str, ...], failed: tuple[str, ...], error: str) -> bool:
+    """A run of more tests does too, and so does a run of just those that the error names."""
+    if words == failed or not _is_check(failed):
+        return words == failed
+    shared = sum(1 for _ in takewhile(bool, map(eq, words, failed)))
+    own, others = words[shared:], failed[shared:]
+    if not _is_check(words[:shared]):
         return False
-    *same, last = words
-    return tuple(same) == failed[: len(same)] and (
-        last == failed[len(same)]
-        or failed[len(same)].startswith((f"{last.rstrip('/')}/", f"{last}::"))
-    )
+    if not own:
+        return True
+    wider = others and others[0].startswith((f"{own[0].rstrip('/')}/", f"{own[0]}::"))
+    named = all(re.search(r"[./]", word) and word in error for word in own)
+    return bool(wider and len(own) == 1) or named
 
 
 def _differs(failed: Run, run: Run) -> bool:
-    """Whether the command itself was changed, in more than how much it prints."""
+    """Whether a command that repeats the failed one has gained something, such as a variable."""
 
-    def typed(one: Run) -> set[tuple[str, ...]]:
-        return {
-            tuple(word for word in part.typed if not _VERBOSITY.fullmatch(word))
-            for part in one.command.work
-        }
+    def trimmings(one: Run) -> set[str]:
+        around = (part.typed[: len(part.typed) - len(part.words) + 1] for part in one.command.work)
+        return {_TIMING.sub("", " ".join(words)) for words in around}
 
-    if failed.folder != run.folder:
-        return True
-    before = typed(failed)
-    return any(not any(_covers(new, old) for old in before) for new in typed(run) - before)
+    added_program = len(run.command.work) > len(failed.command.work) and _is_action(run)
+    return added_program or not trimmings(run) <= trimmings(failed)
 
 
 def _corrects(failed: Run, run: Run) -> bool:
     """Whether `run` is evidently the failed command, put right."""
-    if not run.command.work:
+    if not (programs := _programs(run)):
         return False
-    old, new = _essence(failed.command.work[-1]), _essence(run.command.work[-1])
+    old, new = _programs(failed)[-1], programs[-1]
     not_there = bool(_NOT_THERE.search(failed.error))
     if failed.folder != run.folder:
         return old == new and not_there
     gone, added = [word for word in old if word not in new], [w for w in new if w not in old]
-    if any(map(_RUNS_LESS.fullmatch, added)) or len(gone) > 2 or not old or not new:
+    if any(map(_RUNS_LESS.fullmatch, added)) or not (old and new) or len(gone) > 2:
         return False
     if not gone:  # An option was added, perhaps with its value.
         return bool(added) and added[0].startswith("-") and old[0] == new[0]
-    if gone == [old[0]] and added == [new[0]]:  # Another program, for the same arguments.
-        return _are_alike(old[0], new[0]) or (len(old) > 1 and old[0] in failed.error)
-    if old[0] != new[0] or len(added) > 2 or gone[0].partition("=")[0] not in failed.error:
+    if len(added) > 2:
         return False
-    if gone[0].startswith("-"):
+    blamed = gone[0].partition("=")[0] in failed.error
+    if old[0] != new[0]:
+        absent = blamed and not_there and (len(old) > 1 or _are_alike(old[0], new[0]))
+        kin = old[0].rstrip(_VERSION) == new[0].rstrip(_VERSION) or {old[0], new[0]} <= _RIVALS
+        return gone == [old[0]] and (absent or kin)
+    if blamed and (gone[0].startswith("-") or gone[0].isdigit()):
         return True
-    return not_there and len(gone) == len(added) == 1 and _are_alike(gone[0], added[0])
+    if not len(gone) == len(added) == 1:
+        return False
+    variant = "install" in old and added[0].startswith(gone[0])
+    return variant or (blamed and not_there and _are_alike(gone[0], added[0]))
 
 
 def _are_alike(one: str, other: str) -> bool:

@@ -26,7 +26,10 @@ class Territory:
         tree = Tree.at(workspace.root)
         others = [str(other.root) for other in tree.registered()] if tree else []
         self.tops = {str(workspace.root), *map(os.path.realpath, others), *earlier_tops}
-        self._top_of = lru_cache(maxsize=4096)(self._find_top)
+        self._home = _real(str(Path.home()))
+        self._is_home = bool(_beneath(self._home, str(workspace.root)))
+        self.folder_name = lru_cache(maxsize=4096)(self._find_name)
+        """From the top of its work tree. None if the folder is not this project's."""
         self._has_commit = lru_cache(maxsize=4096)(self._find_commit)
 
     def admits(self, opening: Opening) -> bool:
@@ -40,51 +43,45 @@ class Territory:
             ours = self.holds(folder) or self.holds(opening.worktree_of)
         if ours and not self.holds(folder):
             self.tops.add(folder)
-            self._top_of.cache_clear()
+            self.folder_name.cache_clear()
         return ours
 
     def holds(self, folder: str) -> bool:
-        return self._top_of(folder) is not None
+        return self.folder_name(folder) is not None
 
     def is_another_projects(self, path: str) -> bool:
+        """Tools and settings that are kept in git, such as `~/.nvm`, are no projects."""
         real = _real(path)
-        return bool(real) and not self.holds(real) and any(map(is_work_tree, _upwards(real)))
+        top = next(filter(is_work_tree, _upwards(real)), None)
+        return bool(top and "/." not in top and top != self._home and not self.holds(real))
 
     def name(self, path: str) -> str | None:
         """From the top of its work tree. None if it is not this project's."""
         folder, _, file = tidy(path).rpartition("/")
         in_folder = self.folder_name(folder)
-        if in_folder is None and not self._common:  # Outside git, subfolders are not tops.
-            in_folder = _beneath(_real(folder), str(self._workspace.root))
-        name = "" if in_folder is None else tidy(f"{in_folder}/{file}")
+        name = tidy(f"{in_folder}/{file}") if in_folder else ""
         return name if _NAMEABLE.fullmatch(name) else None
 
-    def folder_name(self, folder: str) -> str | None:
-        found = self._top_of(folder)
-        return found and found[1]
-
-    def _find_top(self, folder: str) -> tuple[str, str] | None:
-        """The top of our work tree that holds the folder, and the folder's name in it."""
-        if not (real := _real(folder)):
-            return None
-        if not self._common:
-            return (real, ".") if real == str(self._workspace.root) else None
+    def _find_name(self, folder: str) -> str | None:
+        real, root = _real(folder), str(self._workspace.root)
         for above in _upwards(real):
             if is_work_tree(above):
                 top = self._own_root(Path(above))
                 nested = _NESTED_WORKTREE.match(real, len(above))
-                if top and nested and not os.path.lexists(real[: nested.end()]):
-                    top = real[: nested.end()]
-                return (top, _beneath(real, top) or ".") if top else None
+                if top and nested and not os.path.lexists(nested_top := real[: nested.end()]):
+                    return _beneath(real, nested_top)
+                return top and _beneath(real, top)
+            if above == root:  # It is not in git. The folders of a whole home are not one project.
+                return "." if real == root else None if self._is_home else _beneath(real, root)
             if above in self.tops and not os.path.lexists(above):
-                return above, _beneath(real, above) or "."
+                return _beneath(real, above)
         return None
 
     def _own_root(self, top: Path) -> str | None:
         """A submodule is part of its superproject, and any other nested repository is not."""
         try:
             root = Workspace(top).root
-            ours = git_folder(root) == self._common or (
+            ours = (self._common and git_folder(root) == self._common) or (
                 pinned_project(root) == self._workspace.project
             )
         except (OSError, ValueError):

@@ -9,9 +9,10 @@ from pathlib import Path
 from brain.core import shell
 from brain.core.corrections import lasting_rule
 from brain.core.episodes import storable
-from brain.core.error_lines import error_of, may_have_failed, reports_an_error
+from brain.core.error_lines import ends_of, error_of, may_have_failed, reports_an_error
 from brain.core.private_spans import Echoes, echoes_of, without_private
 from brain.core.quoting import without_our_blocks
+from brain.core.redaction import redact
 from brain.learning.transcripts.cures import Failure, Failures, Run
 from brain.learning.transcripts.steps import Asked, Edited, Position, Ran, Said, Step
 from brain.learning.transcripts.territory import Territory
@@ -89,20 +90,18 @@ class Turns:
             return
         if not (command.work or ran.failed):
             return
+        if not (text := self._storable(typed, _COMMAND_CHARS)):
+            return
         failed = ran.failed or (
             command.hides_status and not command.shows_files and reports_an_error(ran.output)
         )
         error = self._error(command, ran.output) if failed else ""
         in_doubt = command.ignores_failure or (
-            command.hides_status
-            and self._failures.earliest
-            and may_have_failed(command, ran.output)
+            command.hides_status and self._failures.earliest and may_have_failed(ran.output)
         )
-        text = self._storable(typed, _COMMAND_CHARS)
         run = Run(text, command, folder, error, conclusive=ran.ended and not in_doubt)
         if len(turn.commands) < _MOST_COMMANDS and (command.work or error):
-            cause = error.partition("\n")[0]
-            turn.commands[f"Failed: {run.text}\n{cause}" if failed else f"Ran: {run.text}"] = None
+            turn.commands[f"Failed: {text}\n{error}".strip() if failed else f"Ran: {text}"] = None
         if failed:
             self._failures.failed(run, turn.asked.start)
         else:
@@ -124,7 +123,9 @@ class Turns:
     def _error(self, command: shell.Command, output: str) -> str:
         if any(part.words[0] == "brain" for part in command.parts):
             return ""
-        lines = error_of(command, without_our_blocks(without_private(output)))
+        # A key of several lines is recognised only while they are together.
+        output, _ = redact(ends_of(without_our_blocks(without_private(output))))
+        lines = error_of(command, output)
         return self._storable("\n".join(lines), _ERROR_CHARS)
 
     def _without_private(self, text: str) -> str:
