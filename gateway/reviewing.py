@@ -48,8 +48,8 @@ async def review(send: Send, workspace: Workspace, request: Review, caller: Call
 
 async def _queue(send: Send, workspace: Workspace, request: Review, caller: Caller) -> Json:
     """The store's items come first, then those that are found here."""
+    doubts = await _doubts(send, workspace, caller)  # It tells the store what branches have ended.
     result = await send(REVIEW, request, caller)
-    doubts = await _doubts(send, workspace, caller)
     doubted = {doubt.id for doubt in doubts}
     for one in result["items"]:
         if one["id"] in doubted and "other" in one:

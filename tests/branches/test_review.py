@@ -26,3 +26,17 @@ def test_an_abandoned_decision_is_adopted_or_retired(repo, author, action):
     assert listed(author) == {holding: None}
     assert author.call("inject")["meta"]["memoryIds"] == [holding]
     assert author.call("review")["items"] == []
+
+
+def test_an_abandoned_memory_is_in_no_pair_until_it_is_confirmed(repo, author):
+    def reasons():
+        return [item["reason"] for item in author.call("review")["items"]]
+
+    author.call("save_decision", topic="Storage engine", content="Use Postgres")
+    repo.git("checkout -b feat").commit("a.py")
+    new = decide(author, "Use MySQL")
+    assert reasons() == ["conflict"]
+    repo.git("checkout main", "branch -D feat")
+    assert reasons() == ["abandoned"]
+    author.call("review", id=new, action="confirm")
+    assert reasons() == ["conflict"]

@@ -11,11 +11,12 @@ FROM scopes s,
 WHERE s.project IN ($1, '') ORDER BY m.seq LIMIT $3
 
 -- name: open_pairs
+-- An abandoned memory is an item by itself. Its pairs open again if it is confirmed.
 SELECT a.id, b.id AS other, p.sign, p.newer_seq, p.older_seq,
        CASE p.sign WHEN 'same' THEN 'duplicate' ELSE 'conflict' END AS reason
 FROM pairs p,
-     LATERAL (SELECT * FROM memories WHERE seq = p.newer_seq OFFSET 0) a,
-     LATERAL (SELECT * FROM memories WHERE seq = p.older_seq OFFSET 0) b
+     LATERAL (SELECT * FROM memories WHERE seq = p.newer_seq AND {{memories.not_abandoned}} OFFSET 0) a,
+     LATERAL (SELECT * FROM memories WHERE seq = p.older_seq AND {{memories.not_abandoned}} OFFSET 0) b
 WHERE p.scope_id {{in_scopes}} AND a.superseded_at IS NULL AND b.superseded_at IS NULL
   AND b.id <> ALL (a.stands_with) AND a.id <> ALL (b.stands_with)
 
