@@ -20,7 +20,7 @@ def listed(agent):
 def test_a_confirmed_memory_is_fresh_until_its_code_changes_again(coder, repository):
     note = coder.remember("fetch_page gives up after a few tries.", files="net.py")
     assert coder.call("review") == {"success": True, "items": [], "total": 0, "totals": {}}
-    assert "needs no confirming" in refusal(coder, note, "confirm")
+    assert "needs no confirming" in settle(coder, note, "confirm")["message"]
 
     write_code(repository, 5)
     (item,) = queue(coder)

@@ -19,7 +19,8 @@ from brain.workers.duties import Services
 from brain.workers.memory_writer import MemoryWriter
 from brain.workers.pairing import Pairing
 
-_Decide = Callable[[Connection, Call, Memory], Awaitable[Settled]]
+_Decide = Callable[[Connection, Call, Memory], Awaitable[Settled | None]]
+"""None if there is nothing to settle."""
 _DONE: dict[Action, str] = {
     "confirm": "Confirmed.",
     "retire": "Retired. brain_get and asOf still reach it.",
@@ -28,6 +29,7 @@ _DONE: dict[Action, str] = {
     "pin": "Pinned. It goes into every injection.",
     "unpin": "It is not pinned now.",
 }
+_NOT_QUEUED = "It is not in the queue here, so it needs no confirming. Nothing was changed."
 
 
 class Reviews:
@@ -97,6 +99,8 @@ class Reviews:
                 await writer.lock(db, {memory.project})
                 memory = await memories.by_id(db, project, memory_id)
             verdict = await decide(db, call, memory) if memory else Refuse(unknown_id(memory_id))
+            if verdict is None:
+                return Reviewed(id=memory_id, action=action, message=_NOT_QUEUED)
             if isinstance(verdict, Refuse):
                 error = f"{verdict.reason} Nothing was changed."
                 return Reviewed(success=False, id=memory_id, error=error)
@@ -132,7 +136,7 @@ def _item(waiting: Waiting, found: dict[str, Memory]) -> Item | None:
 
 async def _decide(
     action: Action, other_id: str | None, db: Connection, call: Call, memory: Memory
-) -> Settled:
+) -> Settled | None:
     match action:
         case "pin" | "unpin":
             return settling.pin(memory, pinned=action == "pin")
@@ -141,7 +145,7 @@ async def _decide(
         case "accept":
             return settling.accept(memory, await _equals(db, memory), call.at)
     other = settling.not_in_force(memory) or await _partner(db, call, memory, action, other_id)
-    if isinstance(other, Refuse):
+    if not isinstance(other, Memory):
         return other
     if action == "merge":
         return settling.merge(memory, other, call.at)
@@ -156,8 +160,11 @@ async def _equals(db: Connection, memory: Memory) -> list[Memory]:
 
 async def _partner(
     db: Connection, call: Call, memory: Memory, action: Action, other_id: str | None
-) -> Memory | Refuse:
-    """The other memory of the pair that is meant, if there can be no doubt which."""
+) -> Memory | Refuse | None:
+    """The other memory of the pair that is meant, if there can be no doubt which.
+
+    None for a confirmation that has nothing to settle.
+    """
     project = call.caller.project
     fitting = [
         pair
@@ -179,8 +186,9 @@ async def _partner(
             f"{memory.id} is not listed as a duplicate of {other_id or 'another memory'}. "
             "Of two that conflict, retire the wrong one."
         )
-    if other_id:
+    if other_id and other_id not in memory.stands_with:
         return Refuse(f"{memory.id} and {other_id} are not a pair that is under review.")
-    if call.caller.judges:
-        return Refuse(f"{memory.id} is not in the queue of this checkout: it needs no confirming.")
-    return Refuse(f"{memory.id} is in no pair. To confirm it against the code takes a checkout.")
+    rests_on_code = memory.anchors or memory.file_hashes or memory.branch_origin
+    if rests_on_code and not (other_id or call.caller.judges):
+        return Refuse(f"{memory.id} is in no pair. To confirm it against code takes a checkout.")
+    return None
