@@ -183,6 +183,30 @@ def test_what_a_text_names(tmp_path, text, symbols):
     assert Note(tmp_path, "shop.py", SHOP, text).symbols == symbols
 
 
+KEYS = """
+scripts: {test: a, "test:e2e": b, e2e: c}
+needs: {"@acme/ui": 1, acme: 2, pool_size: 3}
+paths: {"/orders/{id}": {get: d}, /orders: e, Start page: f, 超时: 5, "*": g}
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "symbols"),
+    [
+        ("The test:e2e script needs a display.", {"scripts.test:e2e"}),
+        ("Set `scripts.test:e2e` after pool_size.", {"scripts.test:e2e", "needs.pool_size"}),
+        ("We hold back @acme/ui.", {"needs.@acme/ui"}),
+        ("升级@acme/ui之前先问", {"needs.@acme/ui"}),
+        ("Nobody's caching /orders/{id}, and that's fine.", {"paths./orders/{id}"}),
+        ('"Start page" is public.', {"paths.Start page"}),
+        ("`超时` 的单位是秒", {"paths.超时"}),
+        ("Mind this file: * nothing else.", {None}),
+    ],
+)
+def test_a_key_need_not_be_an_identifier(tmp_path, text, symbols):
+    assert Note(tmp_path, "app.yaml", KEYS, text).symbols == symbols
+
+
 @pytest.mark.parametrize(
     ("name", "before", "after", "is_same"),
     [

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 _CJK = "\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef"
@@ -10,6 +11,8 @@ _WORD = rf"(?:[^\W{_CJK}]|\$)+"
 _NAME = re.compile(rf"{_WORD}(?:(?:\.#?|::|#|->|-|/|\[\d*\]\.){_WORD})*")
 _SEPARATOR = re.compile(r"\[\d*\]\.|\.#?|::|#|->")
 _QUOTED = re.compile(r"`+[^`]+`+")
+_QUOTED_OR_BARE = re.compile(rf'[`"]([^`"\n]+)[`"]|[^\s`"\'(){_CJK}]+(?<![.,;:!?])')
+_PLAIN_KEY = re.compile(r"[\w$.-]+", re.ASCII)
 _CODE_SHAPED = re.compile(r"[_$.:#>]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]|[a-z]\d|^[A-Z\d]{3,}$")
 _KIND = (
     "(?:function|func|fn|def|method|class|struct|enum|trait|interface|type|constant|const|macro"
@@ -38,15 +41,28 @@ class _Mention(NamedTuple):
 def named_in(text: str, lookup: Lookup, file_names: Collection[str] = ()) -> dict[str, str]:
     """An ordinary word counts only where it is used as a name, and if nothing surer is named."""
     lookup = cache(lookup)
-    mentions = list(_mentions(text, file_names))[:_MOST_NAMES]
     words = {*re.findall(_WORD, text), *_NAME.findall(text)}
+    found, text = _odd_keys(text, lookup, words)
+    mentions = list(_mentions(text, file_names))[:_MOST_NAMES]
     for certain in (True, False):
-        found: dict[str, str] = {}
         for mention in (m for m in mentions if m.is_certain == certain):
             found |= _resolve(mention.parts, lookup, words)
         if found:  # "`get` of `Cache`" is about the method.
             return {n: f for n, f in found.items() if not any(o.startswith(f"{n}.") for o in found)}
     return {}
+
+
+def _odd_keys(text: str, lookup: Lookup, words: Collection[str]) -> tuple[dict[str, str], str]:
+    """Keys that are no identifiers, as `test:e2e` and `@acme/ui`, and the text without them."""
+    found: dict[str, str] = {}
+    odd = (m for m in _QUOTED_OR_BARE.finditer(text) if not _PLAIN_KEY.fullmatch(m[1] or m[0]))
+    for match in islice(odd, _MOST_NAMES):
+        parts = (match[1] or match[0]).split(".")
+        is_odd = any(map(str.isalnum, parts[-1])) and not _PLAIN_KEY.fullmatch(parts[-1])
+        if is_odd and lookup(parts[-1]):
+            found |= _resolve(parts, lookup, words)
+            text = text[: match.start()] + " " * len(match[0]) + text[match.end() :]
+    return found, text
 
 
 def _mentions(text: str, file_names: Collection[str]) -> Iterator[_Mention]:
