@@ -20,6 +20,8 @@ _KIND = (
 )
 _AFTER_KIND = re.compile(rf"(?i)(?:\b{_KIND} |[{_CJK}] ?)$")
 _BEFORE_KIND = re.compile(rf"\(|[\"'\]]| ?=| {_KIND}\b| ?[{_CJK}]")
+_VERB = re.compile(r"[a-z]+s (?:an?|the)\b")
+"""As in "the deploy job needs a token", which names no key `needs`."""
 _STARTS_SENTENCE = re.compile(r"(?:^|[.!?:;\n-])\s*$")
 _AS_SUBJECT = re.compile(r":| (?:[a-z]+s|must|should|can|cannot|will|may|never|only|always|in)\b")
 _AS_CODE = re.compile(
@@ -77,7 +79,7 @@ def _mentions(text: str, file_names: Collection[str]) -> Iterator[_Mention]:
         certain = bool(
             start in quoted
             or _CODE_SHAPED.search(name)
-            or _AFTER_KIND.search(before)
+            or (_AFTER_KIND.search(before) and not _VERB.match(text, start))
             or _BEFORE_KIND.match(after)
         )
         is_module = start not in quoted and name in modules and not after.startswith("(")
