@@ -8,7 +8,7 @@ import pytest
 from brain.core.memory import Memory, decision_text
 from brain.core.review.pairs import sign_of
 from brain.core.review.wording import plainly
-from tests.review.conftest import decide, queue, reasons, settle
+from tests.review.conftest import queue, reasons, settle
 from tests.review.test_queue import suggested
 
 AT_ODDS = [
@@ -77,9 +77,21 @@ def test_a_healthy_store_has_an_empty_queue(agent):
     assert queue(agent) == []
 
 
-def test_a_doubtful_case_is_related_but_not_queued(agent):
-    old = decide(agent, "Tenancy", "Each tenant gets its own database")
-    new = saved(agent, "Data isolation: All tenants share one database")
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        (
+            "Tenancy: Each tenant gets its own database",
+            "Data isolation: All tenants share one database",
+        ),
+        (
+            "images: Images are resized at upload time",
+            "thumbnails: Images are resized on demand when requested",
+        ),
+    ],
+)
+def test_a_doubtful_case_is_related_but_not_queued(agent, older, newer):
+    old, new = saved(agent, older)["memoryId"], saved(agent, newer)
     assert [related["id"] for related in new["related"]] == [old] and not queue(agent)
 
 

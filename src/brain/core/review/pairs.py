@@ -19,6 +19,7 @@ Sign = Literal["choice", "value", "negation", "same"]
 _LONGEST, _LONGEST_DECISION = 600, 2000
 _SAME_SUBJECT, _SAME_DECISION_SUBJECT, _SAME_CLAIM = 0.72, 0.55, 0.8
 _MAY_SHARE_WORDS, _MAY_BE_RELATED, _ALIKE, _NEAR_COPY = 0.35, 0.45, 0.7, 0.85
+_ALIKE_WITH_ONE_SUBJECT = 0.6
 """Similarities, on the scale where unrelated texts have 0."""
 _OPPOSITES = (
     *(("enable", "disable"), ("allow", "deny"), ("true", "false"), ("required", "optional")),
@@ -83,6 +84,8 @@ def may_contradict(first: Memory, second: Memory, similarity: float | None) -> b
         return True
     if choices.about_other_things(a, b):
         return False
+    if close >= _ALIKE_WITH_ONE_SUBJECT and a.subject & b.subject:  # No list need know their picks.
+        return True
     if close < (_MAY_SHARE_WORDS if a.subject & b.subject else _MAY_BE_RELATED):
         return any(choices.is_unqualified(c, k) for k in choices.contested(a, b) for c in (a, b))
     one_side = not (choices.narrows(a, b) or choices.narrows(b, a))
