@@ -137,6 +137,7 @@ def test_a_hand_over_drops_what_others_have_finished_and_what_ended_with_its_ses
     leaving, dying, staying = brain.team(project, ["leaving", "dying", "staying"])
     ids = [leaving.call("task_update", title=t)["taskId"] for t in ("Port the parser", "Fix CI")]
     current = ["port the parser (half done)", f"Working on {ids[1]}", "Tune the lexer"]
+    current += ["Still working on: port the parser", "Fix CI: two jobs left", "正在 fix CI"]
     todos = ["Port the parser", "Document the ported parser", f"Announce {ids[1]}"]
     leaving.call("save_snapshot", currentTasks=current, pendingTodos=todos, checkpoint="By hand")
     leaving.call("plan", task="Drop the orders table")

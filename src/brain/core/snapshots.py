@@ -8,7 +8,12 @@ from brain.core.tokens import terms
 from brain.schemas.records import SessionRecord, TaskRecord
 
 _PARTS = ("user_info", "current_tasks", "pending_todos", "conclusions")
-_REMARK = re.compile(r" [-–] |[(（—,，;；]")
+_REMARK = re.compile(r" [-–] |: |[(（—,，;；：]")
+_UNDER_WAY = re.compile(
+    r"^\W*(?:(?:still|currently|now|work(?:ing)? on|in progress|wip|to-?do|task|doing|started"
+    r"|continu(?:e|ing)|finish(?:ing)?)\b\W*|正在|继续|进行中\W*)+",
+    re.I,
+)
 
 
 def in_force(newest_first: Sequence[SessionRecord], live: Collection[str]) -> list[SessionRecord]:
@@ -46,7 +51,8 @@ def _is_task(item: str, task: TaskRecord, by_id: bool) -> bool:
     if task.id in item and (by_id or item.strip() == task.id):
         return True
     # What follows a dash or stands in brackets is usually how far it has got.
-    named = {_words(part) for part in (item, _REMARK.split(item)[0])}
+    bare = _UNDER_WAY.sub("", item)
+    named = {_words(part) for part in (item, _REMARK.split(item)[0], bare, _REMARK.split(bare)[0])}
     return _words(task.title) in {words - _words(task.id) for words in named} - {frozenset()}
 
 
