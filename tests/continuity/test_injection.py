@@ -113,6 +113,17 @@ def test_it_opens_with_what_is_pinned_and_the_agents_own_affairs(brain, project,
     assert estimate_tokens(reply["injection"]) <= reply["meta"]["estimatedTokens"] <= 1400
 
 
+def test_a_pin_goes_in_at_any_budget(agent):
+    pinned = agent.remember("Never run migrations on Fridays.")
+    agent.call("review", id=pinned, action="pin")
+    agent.call("save_decision", topic="queue", content="Use Redis.")
+    agent.call("task_update", title="Load the data")
+    for budget in range(100, 300, 25):
+        reply = agent.call("inject", maxTokens=budget)
+        assert pinned in reply["injection"] and reply["meta"]["estimatedTokens"] <= budget
+    assert "Status:" in reply["injection"]
+
+
 def test_decisions_fill_the_budget_and_imported_parts_displace_no_lesson(
     brain, project, agent, tmp_path
 ):

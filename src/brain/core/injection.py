@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import Literal, get_args
 
 from brain.core import budget, memory_lines
 from brain.core.budget import Chosen, Section
@@ -48,6 +49,8 @@ _WORDS = {
     "lease": ("your lease on {}", "你的租约 {}"),
     "task": ("your task", "你的任务"),
 }  # fmt: skip
+_Footer = Literal["full", "brief", "none"]
+"""The lines on what is left out and on the status give way, if that lets every pin in."""
 _TEXT_CHARS, _LEAST_CHARS = 360, 40
 _PINNED_SHARE = 0.6
 _LEASES_A_LINE = 8
@@ -120,7 +123,7 @@ def compose(
     counts = (standing.totals.get(key, 0) for key in ("memories", "sessions", "tasks"))
     status = words["status"].format(*counts, words["healthy" if standing.healthy else "degraded"])
 
-    def render(chosen: Chosen, left_out: dict[str, int]) -> str:
+    def render(footer: _Footer, chosen: Chosen, left_out: dict[str, int]) -> str:
         lines: list[str] = []
         for key, about in _SECTIONS.items():
             if chosen[key]:
@@ -131,16 +134,21 @@ def compose(
             named = (f"{n} {_SECTIONS[k][column]} ({_SECTIONS[k][2]})" for k, n in left_out.items())
             note = f"{words['left out']}: {'; '.join(named)}"
             brief = words["more"].format(sum(left_out.values()))
-            lines.append(note if budget.cost(note) < max_tokens / 2 - 40 else brief)
-        return wrap([*lines, status], language)
+            in_full = footer == "full" and budget.cost(note) < max_tokens / 2 - 40
+            lines += [note if in_full else brief] * (footer != "none")
+        return wrap([*lines, *[status] * (footer != "none")], language)
+
+    def fitted(footer: _Footer) -> tuple[str, dict[str, int]]:
+        chosen, left_out = budget.fit(
+            sections, max_tokens, lambda *parts: standing.with_every_mark(render(footer, *parts))
+        )
+        return render(footer, chosen, left_out), left_out
 
     # A larger budget shows more of each text, as well as more texts.
     limit = min(max(max_tokens // 6, 80), 4 * _TEXT_CHARS)
     sections = [_pinned(standing, limit, max_tokens), *_sections(standing, words, now, limit)]
-    chosen, left_out = budget.fit(
-        sections, max_tokens, lambda *parts: standing.with_every_mark(render(*parts))
-    )
-    return render(chosen, left_out), left_out
+    tries = (fitted(footer) for footer in get_args(_Footer))
+    return next((one for one in tries if "pinned" not in one[1]), None) or fitted("full")
 
 
 def _pinned(standing: Standing, limit: int, max_tokens: int) -> Section:
