@@ -64,6 +64,17 @@ def test_a_file_is_followed_both_ways_through_moves_and_edits(root, how, is_larg
     assert [change.how for change in changes(root, saved)] == ["gone"]
 
 
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("how", ["plain", "staged", "committed"])
+def test_a_folder_or_a_glob_covers_what_has_moved_into_it(root, how, is_large, monkeypatch):
+    if is_large:
+        monkeypatch.setattr(uncommitted_moves, "_SMALL_INDEX_BYTES", 0)
+    move(root, "src/tax.py", "lib/tax.py", how)
+    for path in ("lib", "lib/**", "lib/*.py", "**/*.py", "."):
+        assert former_names(Workspace(root), [path]) == ["src/tax.py"], path
+    assert former_names(Workspace(root), ["src", "lib/*.js", "li", "docs/**"]) == []
+
+
 def test_a_copy_or_a_stranger_is_no_move(root):
     saved = reference(root, "Mind this file.")
     (root / "src/copy.py").write_text(CODE)
@@ -116,7 +127,8 @@ def test_every_reader_finds_a_note_under_the_new_path(brain, project, root):
     event |= {"tool_name": "Edit", "tool_input": {"file_path": str(root / "lib/vat.py")}}
     hooked = brain.run("hook", "claude-code", stdin=json.dumps(event), BRAIN_PROJECT=project)
     assert saved in hooked.stdout
-    assert [n["id"] for n in agent.call("lock_acquire", filePath="lib/vat.py")["notes"]] == [saved]
+    for path in ("lib/vat.py", "lib"):
+        assert [n["id"] for n in agent.call("lock_acquire", filePath=path)["notes"]] == [saved]
 
     corrected = agent.remember("fee_2 is a share.", supersedes=saved)
     (root / "lib/vat.py").write_text(CODE.replace("100", "10"))

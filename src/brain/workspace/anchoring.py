@@ -1,14 +1,17 @@
 """Ties a memory to the code that it names, and later finds what has become of that code."""
 
 import posixpath
+import re
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from brain.core.validity import Change
+from brain.schemas.paths import FOLDER
 from brain.workspace.answers import Stamp, stamp
 from brain.workspace.files import Workspace, content_hash, look_at
 from brain.workspace.outlines import (
@@ -30,6 +33,7 @@ _RECOVERY_S = 0.05
 """How long one reply looks for the content behind old hashes. The next one continues."""
 _SETTLED_NS = 2_000_000_000
 _MOST_FORMER_NAMES = 200
+_WILDCARD = re.compile(r"[*?]|\{(?=.*[*?])")
 
 
 def anchors_for(workspace: Workspace, text: str, names: Iterable[str]) -> list[Json]:
@@ -39,7 +43,7 @@ def anchors_for(workspace: Workspace, text: str, names: Iterable[str]) -> list[J
 
 
 def former_names(workspace: Workspace, names: Iterable[str]) -> list[str]:
-    """Under which memories about these files may have been saved."""
+    """Under which memories about these files, folders or globs may have been saved."""
     anchors = Anchors(workspace)
     found = (old for name in names for old in anchors.former_names(name))
     return [old for old in dict.fromkeys(found) if old.isprintable()][:_MOST_FORMER_NAMES]
@@ -89,7 +93,16 @@ class Anchors:
     def former_names(self, name: str) -> list[str]:
         if not (self._renames and (path := self._path(name))):
             return []
-        return [self._prefix + old for old in self._renames.old_paths(path)]
+        is_folder = self._workspace.file(name).is_dir()
+        if not (is_folder or _WILDCARD.search(path)):
+            return [self._prefix + old for old in self._renames.old_paths(path)]
+        from brain.core.globs import Target
+
+        target = Target.of(path, FOLDER if is_folder else None)
+        folder = posixpath.dirname(f"{path}/" if is_folder else _WILDCARD.split(path)[0])
+        start = "" if folder in ("", ".") else f"{folder}/"
+        found = islice(self._renames.old_paths_within(start, target.touches), _MOST_FORMER_NAMES)
+        return [self._prefix + old for old in found]
 
     def _change(self, anchor: Mapping[str, Any]) -> Change | None:
         name, symbol = self.name_now(anchor["path"]), anchor.get("symbol")

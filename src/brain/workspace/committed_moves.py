@@ -27,6 +27,10 @@ class CommittedMoves:
     def known_to(self, path: str) -> list[str]:
         return list(self._ledger["to"].get(path, ()))
 
+    def new_paths(self) -> list[str]:
+        """The latest first."""
+        return list(self._ledger["from"])
+
     def search_to(self, path: str) -> list[str]:
         """Asks the whole history, for a rename that is older than the commits read."""
 

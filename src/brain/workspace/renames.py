@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,8 @@ from brain.workspace.uncommitted_moves import UncommittedMoves
 
 _PATIENCE_S = 0.8
 """For one question. A hook gives up after 1.5 s."""
+_WITHIN_S = 0.25
+"""For all the files of a folder. Answers are kept, so the next call gets further."""
 _MOST_STEPS, _MOST_TOUCHED, _MOST_VERSIONS = 20, 2000, 40
 
 
@@ -69,6 +71,17 @@ class Renames:
                 earlier = dict.fromkeys((*staged, *self._committed.sources_of(known)))
                 trail += [one for one in earlier if one not in trail and len(trail) < _MOST_STEPS]
         return [one for one in trail[1:] if not self._exists(one)]
+
+    def old_paths_within(self, folder: str, covers: Callable[[str], bool]) -> Iterator[str]:
+        """Of the files that have moved to paths which start with `folder` and are covered."""
+        arrived: list[str] = []
+        with self._asking():
+            arrived += [*self._uncommitted.staged["from"], *self._committed.new_paths()]
+            arrived += self._uncommitted.untracked(folder)
+        until = time.monotonic() + _WITHIN_S
+        for path in dict.fromkeys(arrived):
+            if path.startswith(folder) and time.monotonic() < until and covers(path):
+                yield from self.old_paths(path)
 
     def touched(self, near: str, since: str | None) -> list[str]:
         """Files to which code from `near` may have gone, the nearest first."""

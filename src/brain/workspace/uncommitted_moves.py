@@ -44,6 +44,9 @@ class UncommittedMoves:
     def touched(self, near: str) -> list[str]:
         return [*self._listed("--modified", "--others", near=near), *self.staged["touched"]]
 
+    def untracked(self, near: str) -> list[str]:
+        return self._listed("--others", near=near)
+
     def plainly_to(self, path: str) -> list[str]:
         """The untracked file that is most like one that is missing."""
 
@@ -54,7 +57,7 @@ class UncommittedMoves:
         seen = self._answers.get(f"moved {self._top}/{path}")
         if seen and self._exists(seen):
             return [seen]
-        new = _likeliest(self._listed("--others", near=path), path)
+        new = _likeliest(self.untracked(path), path)
         stamps = [(one, stamp(self._top / one)) for one in new]
         return self._answers.to(f"to {path} {stamps} {self._head}", ask) if new else []
 
