@@ -21,6 +21,7 @@ def test_an_abandoned_decision_is_adopted_or_retired(repo, author, action):
     repo.git("checkout main", "branch -D feat")
     items = author.call("review")["items"]
     assert [(item["id"], item["reason"]) for item in items] == [(new, "abandoned")]
+    assert "Left out" not in author.call("inject")["injection"]
     author.call("review", id=new, action=action)
     holding = old if action == "retire" else new
     assert listed(author) == {holding: None}

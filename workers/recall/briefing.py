@@ -156,9 +156,8 @@ async def _read_store(
     if not request.task:
         await _read_latest(db, caller, standing, most // 10 + 1)
         apart = sum(not (m.topic or m.area in ABOUT_USER) for m in pinned) + len(standing.lessons)
-        standing.totals["latest"] = (
-            totals["memories"] - totals["user"] - totals["decisions"] - apart
-        )
+        apart += totals["user"] + totals["decisions"] + totals["abandoned"]
+        standing.totals["latest"] = totals["memories"] - apart
 
 
 async def _read_tasks(db: Connection, caller: Caller, standing: Standing, most: int) -> None:

@@ -233,7 +233,9 @@ WHERE s.project = $1
 SELECT (SELECT count(*) FROM memories m WHERE {{live}}) AS memories,
        (SELECT count(*) FROM memories m WHERE {{is_about_user}}) AS user,
        (SELECT count(*) FROM memories m WHERE {{is_decision}}) AS decisions,
-       (SELECT count(*) FROM memories m WHERE {{mine}} AND area = 'experience') AS capsules
+       (SELECT count(*) FROM memories m WHERE {{mine}} AND area = 'experience') AS capsules,
+       (SELECT count(*) FROM memories m
+        WHERE {{mine}} AND origin IS NOT NULL AND NOT {{not_abandoned}}) AS abandoned
 
 -- name: ending_with
 {{select}} WHERE m.ends_with = $2 AND s.project IN ($1, '')
