@@ -143,6 +143,21 @@ def test_only_a_change_of_meaning_counts(tmp_path, case):
         assert note.after("") == ["gone" if expected else "changed"]
 
 
+@pytest.mark.parametrize(
+    ("name", "code", "symbol"),
+    [
+        ("A.java", "class A { static final int FIRST = 7, max_size = 5; }", "A.max_size"),
+        ("A.java", "class A { Job job = new Job() { int max_size = 5; }; }", "A.job.max_size"),
+        ("a.c", "struct { char max_size[5]; } limits = { 7 };", "limits.max_size"),
+    ],
+)
+def test_a_value_is_no_part_of_a_name(tmp_path, name, code, symbol):
+    note = Note(tmp_path, name, code, "max_size is in bytes.")
+    assert note.symbols == {symbol}
+    assert note.after(code.replace("7", "8")) == []
+    assert note.after(code.replace("5", "6")) == ["changed"]
+
+
 SHOP = """
 MAX_ITEMS = 5
 class Cart:

@@ -165,7 +165,10 @@ def _scopes(node: Node) -> list[str]:
         if outer.type in _SCOPES:
             fields = ("type",) if outer.type == "impl_item" else _NAME_FIELDS
             name = next(filter(None, map(outer.child_by_field_name, fields)), None)
-            names[:0] = _words(name)[-1:]
+            if name and name.type == "init_declarator":  # Its value is no part of the name.
+                name = name.child_by_field_name("declarator")
+            if name and name.type != "variable_declarator":  # That is a scope by itself.
+                names[:0] = _words(name)[-1:]
     if (receiver := node.child_by_field_name("receiver")) and receiver.named_child_count:
         names += _words(receiver.named_children[0].child_by_field_name("type"))[-1:]
     # `typedef struct point {...} point` would say its name twice.
