@@ -188,6 +188,7 @@ def tax_rate(n):
         ("`Cart.colour` was dropped.", {"Cart"}),
         ("The retry function sleeps.", {"retry"}),
         ("retry gives up at once.", {"retry"}),
+        ("Do not call retry from a signal handler.", {"retry"}),
         ("Every Order has a number.", {"Order"}),
         ("Never add a retry to this file, whatever its size.", {None}),
         ("Order of imports matters in shop.py.", {None}),

@@ -24,6 +24,7 @@ _VERB = re.compile(r"[a-z]+s (?:an?|the)\b")
 """As in "the deploy job needs a token", which names no key `needs`."""
 _STARTS_SENTENCE = re.compile(r"(?:^|[.!?:;\n-])\s*$")
 _AS_SUBJECT = re.compile(r":| (?:[a-z]+s|must|should|can|cannot|will|may|never|only|always|in)\b")
+_CALLED = re.compile(r"(?i)\b(?:call(?:s|ing)?|invok(?:es?|ing)|overrid(?:es?|ing)) $")
 _AS_CODE = re.compile(
     r" (?:returns|raises|throws|panics|calls|takes|accepts|yields|defaults)\b"
     r"|:? (?:(?:is|of|to|at|set|must|be|stay|stays) )*(?:\d|true\b|false\b)"
@@ -87,7 +88,7 @@ def _mentions(text: str, file_names: Collection[str]) -> Iterator[_Mention]:
             likely = bool(_AS_SUBJECT.match(after))
         else:
             likely = name[:1].isupper()
-        likely = likely or "-" in name or bool(_AS_CODE.match(after))
+        likely = likely or "-" in name or bool(_AS_CODE.match(after) or _CALLED.search(before))
         if is_module:  # "`load` in user_cache" is not about a function `user_cache`.
             certain, likely = False, certain or likely
         if name and (certain or likely) and (name, certain) not in seen:
