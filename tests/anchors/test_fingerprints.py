@@ -143,6 +143,21 @@ def test_only_a_change_of_meaning_counts(tmp_path, case):
         assert note.after("") == ["gone" if expected else "changed"]
 
 
+@pytest.mark.parametrize(
+    ("name", "code", "symbol"),
+    [
+        ("A.java", "class A { static final int FIRST = 7, max_size = 5; }", "A.max_size"),
+        ("A.java", "class A { Job job = new Job() { int max_size = 5; }; }", "A.job.max_size"),
+        ("a.c", "struct { char max_size[5]; } limits = { 7 };", "limits.max_size"),
+    ],
+)
+def test_a_value_is_no_part_of_a_name(tmp_path, name, code, symbol):
+    note = Note(tmp_path, name, code, "max_size is in bytes.")
+    assert note.symbols == {symbol}
+    assert note.after(code.replace("7", "8")) == []
+    assert note.after(code.replace("5", "6")) == ["changed"]
+
+
 SHOP = """
 MAX_ITEMS = 5
 class Cart:
@@ -173,6 +188,7 @@ def tax_rate(n):
         ("`Cart.colour` was dropped.", {"Cart"}),
         ("The retry function sleeps.", {"retry"}),
         ("retry gives up at once.", {"retry"}),
+        ("Do not call retry from a signal handler.", {"retry"}),
         ("Every Order has a number.", {"Order"}),
         ("Never add a retry to this file, whatever its size.", {None}),
         ("Order of imports matters in shop.py.", {None}),
@@ -181,6 +197,30 @@ def tax_rate(n):
 )
 def test_what_a_text_names(tmp_path, text, symbols):
     assert Note(tmp_path, "shop.py", SHOP, text).symbols == symbols
+
+
+KEYS = """
+scripts: {test: a, "test:e2e": b, e2e: c}
+needs: {"@acme/ui": 1, acme: 2, pool_size: 3}
+paths: {"/orders/{id}": {get: d}, /orders: e, Start page: f, 超时: 5, "*": g}
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "symbols"),
+    [
+        ("The test:e2e script needs a display.", {"scripts.test:e2e"}),
+        ("Set `scripts.test:e2e` after pool_size.", {"scripts.test:e2e", "needs.pool_size"}),
+        ("We hold back @acme/ui.", {"needs.@acme/ui"}),
+        ("升级@acme/ui之前先问", {"needs.@acme/ui"}),
+        ("Nobody's caching /orders/{id}, and that's fine.", {"paths./orders/{id}"}),
+        ('"Start page" is public.', {"paths.Start page"}),
+        ("`超时` 的单位是秒", {"paths.超时"}),
+        ("Mind this file: * nothing else.", {None}),
+    ],
+)
+def test_a_key_need_not_be_an_identifier(tmp_path, text, symbols):
+    assert Note(tmp_path, "app.yaml", KEYS, text).symbols == symbols
 
 
 @pytest.mark.parametrize(

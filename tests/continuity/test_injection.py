@@ -113,6 +113,17 @@ def test_it_opens_with_what_is_pinned_and_the_agents_own_affairs(brain, project,
     assert estimate_tokens(reply["injection"]) <= reply["meta"]["estimatedTokens"] <= 1400
 
 
+def test_a_pin_goes_in_at_any_budget(agent):
+    pinned = agent.remember("Never run migrations on Fridays.")
+    agent.call("review", id=pinned, action="pin")
+    agent.call("save_decision", topic="queue", content="Use Redis.")
+    agent.call("task_update", title="Load the data")
+    for budget in range(100, 300, 25):
+        reply = agent.call("inject", maxTokens=budget)
+        assert pinned in reply["injection"] and reply["meta"]["estimatedTokens"] <= budget
+    assert "Status:" in reply["injection"]
+
+
 def test_decisions_fill_the_budget_and_imported_parts_displace_no_lesson(
     brain, project, agent, tmp_path
 ):
@@ -137,6 +148,7 @@ def test_a_hand_over_drops_what_others_have_finished_and_what_ended_with_its_ses
     leaving, dying, staying = brain.team(project, ["leaving", "dying", "staying"])
     ids = [leaving.call("task_update", title=t)["taskId"] for t in ("Port the parser", "Fix CI")]
     current = ["port the parser (half done)", f"Working on {ids[1]}", "Tune the lexer"]
+    current += ["Still working on: port the parser", "Fix CI: two jobs left", "正在 fix CI"]
     todos = ["Port the parser", "Document the ported parser", f"Announce {ids[1]}"]
     leaving.call("save_snapshot", currentTasks=current, pendingTodos=todos, checkpoint="By hand")
     leaving.call("plan", task="Drop the orders table")
