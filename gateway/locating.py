@@ -47,7 +47,8 @@ class Locator:
         return cls(tree, request.query, _FOR_HISTORY, request.file if is_folder else None)
 
     async def apply(self, result: Json) -> None:
-        code = await self._code() if (votes := result.pop("votes", None)) is not None else None
+        votes = result.pop("votes", None)
+        code = await self._code() if votes is not None and self._report.words else None
         if isinstance(code, Code):
             ranked = await asyncio.to_thread(
                 fusion.rank, self._report, code, Votes(**votes), self._limits.files, self._folder

@@ -80,7 +80,7 @@ def test_what_is_binary_minified_or_huge_is_known_by_its_path(content):
         ("The cart total is wrong after add_item", "shop/cart.py", "defines add_item"),
         ("Crash\n\npanic: no rate is set for region EU", "shop/tax.go", "has quoted text"),
         ("Crash\n at x (C:\\ci\\shop\\mail\\sender.ts:3:9)", "shop/mail/sender.ts", "stack trace"),
-        ("Crash\n\nI import shop.cart.Basket", "shop/cart.py", "named in the query"),
+        ("Crash\n\nI import shop.cart.Basket", "shop/cart.py", "path"),
         ("the cart total test is flaky", "tests/test_cart.py", "wording"),
         ("update the docs on the cart total", "docs/cart.md", "wording"),
         ("docs/cart.md is wrong\n\nIt says add_item.", "docs/cart.md", "named in the query"),
@@ -99,6 +99,13 @@ def test_another_packages_file_of_the_same_name_is_not_taken_for_ours():
 @pytest.mark.parametrize("query", ["", "thanks", "what is the price of a hotel room in Lisbon?"])
 def test_a_query_about_nothing_here_gives_no_files(query):
     assert ranked(query) == []
+
+
+def test_in_a_large_project_a_chance_word_is_no_match_but_a_name_is():
+    large = SHOP | {"shop/stock.py": "shelf count\n" * 30_000}
+    assert ranked("total price of tennis rackets", SHOP)
+    assert not ranked("total price of tennis rackets", large)
+    assert ranked("add_item mangles tennis rackets oddly", large)[0].path == "shop/cart.py"
 
 
 def test_a_templates_boilerplate_is_not_searched_for():

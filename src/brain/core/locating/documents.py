@@ -61,7 +61,7 @@ def document(path: str, content: bytes) -> Document:
     is_code = role not in (Role.DOC, Role.DATA)
     names = {"".join(found) for found in _DEFINITION.findall(text)} if is_code else set()
     in_names = Counter(IN_NAME + term for name in names for term in _terms_of(name))
-    in_path = Counter(IN_PATH + term for term in terms(without_suffix(path)))
+    in_path = Counter(IN_PATH + term for term in terms(_without_suffix(path)))
     whole = {NAME + name for name in names if len(name) <= _LONGEST_WORD}
     if role is Role.SOURCE:
         quoted = ("".join(found) for found in _QUOTED.findall(text)[:_MOST_PHRASES])
@@ -77,7 +77,7 @@ def phrases(line: str) -> Iterator[str]:
         yield PHRASE + " ".join(words[start : start + _PHRASE_WORDS])
 
 
-def without_suffix(path: str) -> str:
+def _without_suffix(path: str) -> str:
     folder, slash, name = path.rpartition("/")
     return folder + slash + (name.rpartition(".")[0] or name)
 

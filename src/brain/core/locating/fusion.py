@@ -15,11 +15,11 @@ from brain.schemas.history import LikelyFile, Votes
 # A file's weighted sum is its log-odds. Each signal is about 1 for the source file best by it.
 WEIGHTS = {
     "text": 3.0,
-    "title": 1.5,
+    "title": 2.0,
     "names": 1.0,
     "path": 1.5,
     "defines": 0.5,
-    "quoted": 1.0,
+    "quoted": 1.5,
     "named": 1.0,
     "frame": 1.0,
     "alike": 2.5,
@@ -31,7 +31,8 @@ _NAMED_IN_THE_TITLE = 3
 _LEAST_SCALE = {"quoted": 2.0, "defines": 1.0, "named": 1.0, "frame": 1.0}
 """These are not scaled up, since a single chance match would then count in full."""
 _SHORTLIST = 50
-_LEAST_COVERAGE = 0.3
+_A_TRACE_OF_IT, _SOME_OF_IT, _MOST_OF_IT = 0.15, 0.3, 0.6
+"""Shares of a query that a file has."""
 _LEAST_SHARE = 0.0005
 _REASONS = {
     "named": "named in the query",
@@ -59,9 +60,7 @@ def rank(
         elif role not in report.about:
             totals[path] -= _HANDICAPS[role]
     shortlist = nlargest(_SHORTLIST, sorted(totals), key=totals.__getitem__)
-    kept = [path for path in shortlist if _is_borne_out(report, code, found, path)]
-    if kept and report.has_body:  # It is about this code, and no one file need have much of it.
-        kept = shortlist
+    kept = _borne_out(report, code, found, shortlist)
     likeliest = _likeliest({path: totals[path] for path in kept}, most)
     for file in likeliest:
         file.why = _why(report, code, found, file.path)
@@ -88,14 +87,10 @@ def evidence(report: Report, code: Code, votes: Votes) -> tuple[dict[str, Scores
         scores = found["frame" if mention.is_frame else "named"]
         for path in paths:
             scores[path] = max(scores.get(path, 0), 1 / len(paths))
-        if mention.in_title and len(paths) == 1 and _is_a_path(mention.text, paths[0]):
+        if mention.in_title and len(paths) == 1:
             headlined.add(paths[0])
     roles = {path: outline.role for path, outline in code.outlines.items()}
     return {name: _scaled(name, scores, roles) for name, scores in found.items()}, headlined
-
-
-def _is_a_path(mention: str, path: str) -> bool:
-    return mention.rpartition("/")[2] == path.rpartition("/")[2]
 
 
 def _of_history(votes: Votes) -> dict[str, Scores]:
@@ -122,12 +117,28 @@ def _totals(found: Mapping[str, Scores]) -> Scores:
     return totals
 
 
-def _is_borne_out(report: Report, code: Code, found: Mapping[str, Scores], path: str) -> bool:
+def _borne_out(
+    report: Report, code: Code, found: Mapping[str, Scores], shortlist: list[str]
+) -> list[str]:
     """Scaling makes something the best match of any query, so this asks for a real one."""
-    return any(path in found[name] for name in ("named", "frame", "events")) or any(
-        signals.coverage(code, terms, path) >= _LEAST_COVERAGE
-        for terms in (report.title, report.words)
-    )
+    shares = {
+        path: max(signals.coverage(code, terms, path) for terms in (report.title, report.words))
+        for path in shortlist
+    }
+    best = max(shares.values(), default=0)
+    is_familiar = report.has_body or signals.is_familiar(report, code)
+    is_pointed_at = any(found[name] for name in ("named", "frame", "events"))
+    is_pointed_at |= signals.names_a_definition(report, code)
+    if not (is_pointed_at or best >= (_SOME_OF_IT if is_familiar else _MOST_OF_IT)):
+        return []
+    if report.has_body:  # No one file need have much of a long text.
+        return shortlist
+    witnesses = [found[name] for name in ("named", "frame", "events", "alike")]
+    return [
+        path
+        for path in shortlist
+        if shares[path] >= _A_TRACE_OF_IT or any(path in scores for scores in witnesses)
+    ]
 
 
 def _likeliest(totals: Scores, most: int) -> list[LikelyFile]:

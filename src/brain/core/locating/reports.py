@@ -29,9 +29,9 @@ _PATH = re.compile(r"([\w./\\@-]++)(\", line \d|:\d|\(\d| in \S{1,80}\()?")
 
 
 class Mention(NamedTuple):
-    """What may be a path or a dotted module."""
+    """What may be a path, on any machine."""
 
-    text: str
+    path: str
     is_frame: bool
     in_title: bool
 

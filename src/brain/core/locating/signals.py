@@ -1,18 +1,19 @@
 """The code's evidence: how each of a checkout's files matches a report, by several measures."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from brain.core.locating.documents import IN_NAME, IN_PATH, NAME, Outline, without_suffix
+from brain.core.locating.documents import IN_NAME, IN_PATH, NAME, Outline
 from brain.core.locating.reports import Mention, Report
+from brain.core.locating.roles import Role
 
 Scores = dict[str, float]
 """By path."""
-_STANDS_FOR_ITS_FOLDER = re.compile(r"/(__init__|index|mod)$")
+_MOST_STEPS = 10
+_TERMS_OF_LARGE_CODE, _KNOWN_SHARE = 50_000, 0.75
 _FEWEST_FILES = 20
 """Among fewer, no word can prove rare."""
 
@@ -66,6 +67,24 @@ def coverage(code: Code, wanted: Iterable[str], path: str) -> float:
     return found / whole if whole else 0
 
 
+def is_familiar(report: Report, code: Code) -> bool:
+    """Large code has some of any query's words by chance, and nearly all of one about it."""
+
+    def is_known(term: str) -> bool:
+        if term.isdigit() or term not in code.counts:  # Not indexed, or too common to be read.
+            return True
+        return any(code.outlines[path].role is Role.SOURCE for path in code.counts[term])
+
+    size = sum(one.length for one in code.outlines.values() if one.role is Role.SOURCE)
+    known = sum(map(is_known, report.title))
+    return size < _TERMS_OF_LARGE_CODE or known >= _KNOWN_SHARE * len(report.title)
+
+
+def names_a_definition(report: Report, code: Code) -> bool:
+    """By a word that is written as code."""
+    return any(code.counts.get(NAME + name) for name, weight in report.names.items() if weight >= 1)
+
+
 def _dampings(lengths: Mapping[str, int], k1: float, b: float) -> Scores:
     mean = fmean([length for length in lengths.values() if length] or [1])
     return {path: k1 * (1 - b + b * length / mean) for path, length in lengths.items()}
@@ -90,25 +109,18 @@ def _shared(code: Code, weights: Mapping[str, float]) -> Scores:
 
 
 def mentioned(mentions: Sequence[Mention], paths: Iterable[str]) -> dict[Mention, list[str]]:
-    """The files that each may mean, as a path from any machine or as a dotted module."""
-    wanted = {part for one in mentions for part in re.split(r"[./]", one.text)}
-    endings = defaultdict(list)
+    """The files that each may mean: those that share the longest ending with it."""
+    namesakes: dict[str, list[str]] = {one.path.rpartition("/")[2]: [] for one in mentions}
     for path in paths if mentions else ():
-        folder, _, name = path.rpartition("/")
-        if name.partition(".")[0] in wanted or folder.rpartition("/")[2] in wanted:
-            steps = path.split("/")
-            module = _STANDS_FOR_ITS_FOLDER.sub("", without_suffix(path)).split("/")
-            for start in range(len(steps)):
-                endings["/" + "/".join(steps[start:])].append(path)
-            for start in range(len(module) - 1):
-                endings[".".join(module[start:])].append(path)
-    found = {one: next(filter(None, map(endings.get, _readings(one))), []) for one in mentions}
-    return {mention: files for mention, files in found.items() if files}
-
-
-def _readings(mention: Mention) -> list[str]:
-    """The longest first. A long path that shares only its last step is another package's."""
-    steps, parts = mention.text.split("/")[-20:], mention.text.split(".")[:20]
-    starts = range(len(steps) if len(steps) <= 2 else len(steps) - 1)
-    as_path = ["/" + "/".join(steps[start:]) for start in starts]
-    return as_path + [".".join(parts[:end]) for end in range(len(parts), 1, -1)]
+        if (name := path.rpartition("/")[2]) in namesakes:
+            namesakes[name].append(path)
+    found = {}
+    for mention in mentions:
+        steps = mention.path.split("/")[-_MOST_STEPS:]
+        # A long path that shares only its last step is another package's.
+        for start in range(len(steps) if len(steps) <= 2 else len(steps) - 1):
+            ending = "/" + "/".join(steps[start:])
+            if files := [path for path in namesakes[steps[-1]] if f"/{path}".endswith(ending)]:
+                found[mention] = files
+                break
+    return found
