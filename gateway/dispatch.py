@@ -138,7 +138,7 @@ def _authorise(tool: AnyTool, request: Request, caller: Caller) -> None:
     if (tool.for_admins or request.for_admins) and caller.role != "admin":
         raise Forbidden(f"That needs an admin token, and this one may only {caller.role}.")
     if _writes(tool, request) and not caller.may_write:
-        raise Forbidden(f"{tool.name} needs a token that may write, and this one may only read.")
+        raise Forbidden("That needs a token that may write, and this one may only read.")
 
 
 def _activity(tool: AnyTool, caller: Caller, result: Json) -> Activity:
