@@ -46,6 +46,19 @@ def test_turns_of_both_hosts_are_learned_once_and_grow(person):
     assert person.learn()["added"] == 8
 
 
+def test_codex_is_read_without_block_types_or_turn_contexts(person):
+    session = person.codex().item("UserMessage", content=[{"text": "Round the totals"}])
+    session.item("AgentMessage", content=[{"type": "output_text", "text": "They are rounded."}])
+    aide = person.codex(parent=session).run("make report")
+    assert person.learn()["unreadable"] == []
+    aide.answer("The report is right.")
+    assert person.learn()["added"] == 0
+    assert [turn["text"] for turn in person.turns()] == [
+        "Round the totals\nAnswer: They are rounded.",
+        "Answer: The report is right.\nRan: make report",
+    ]
+
+
 def test_only_this_projects_sessions_are_read(person):
     shop, work = person.shop, person.shop.parent
     head = git(shop, "rev-parse", "HEAD").stdout.strip()

@@ -37,8 +37,10 @@ class Codex:
 
     def __init__(self, path: Path, opening: Opening) -> None:
         self._opening, self._folder = opening, opening.folder
-        self._session = opening.parent or self.name(str(path))
+        self._name = self.name(str(path))
+        self._session = opening.parent or self._name
         self._turn_id = ""
+        self._in_turn = False
         self._has_items = False
         """Not yet in the outline of its parent's turns, with which a subagent's file may start."""
         self._calls: Calls | None = None
@@ -113,6 +115,8 @@ class Codex:
 
     def _item(self, record: Json, item: Json, position: Position) -> Iterator[Step]:
         self._calls, self._has_items = None, True
+        if self._opening.parent and not self._in_turn and item["type"] != "UserMessage":
+            yield self._asked(record, f"{self._name} {position.line}", "", position)
         match item["type"]:
             case "UserMessage":
                 prompt_id = f"{text(record['payload'].get('turn_id'))} {text(item.get('id'))}"
@@ -131,6 +135,7 @@ class Codex:
                     yield Edited(text(change.get("move_path")) or path, self._folder)
 
     def _asked(self, record: Json, turn_id: str, words: str, position: Position) -> Asked:
+        self._in_turn = True
         return Asked(
             id=turn_id,
             at=moment(record["timestamp"]),

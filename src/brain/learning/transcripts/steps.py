@@ -96,6 +96,7 @@ class Reader(Protocol):
 
 
 MALFORMED = (TypeError, ValueError, LookupError, AttributeError)
+_TEXT_BLOCKS = ("text", "Text", "input_text", "output_text", None)
 
 
 def text(value: Any) -> str:
@@ -108,7 +109,7 @@ def texts(content: Any) -> list[str]:
     """Of a message, which is a string or a list of blocks."""
     if not isinstance(content, list):
         return [text(content)]
-    return [text(block["text"]) for block in content if block["type"] in ("text", "Text")]
+    return [text(block["text"]) for block in content if block.get("type") in _TEXT_BLOCKS]
 
 
 def moment(value: Any) -> datetime:
