@@ -90,6 +90,7 @@ def test_a_repeat_adds_nothing_and_a_grown_turn_replaces_itself(agent, learn, as
     assert ask("learning_progress", kind="commit", ids=[POOL["id"], TURN["id"]]) == {
         "count": 1,
         "known": [POOL["id"]],
+        "withoutFiles": [],
         "bookmarks": {},
     }
 
