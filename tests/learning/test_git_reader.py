@@ -37,6 +37,11 @@ def test_commits_come_oldest_first_with_their_files_and_renames(tmp_path, hashes
     assert (tidy.files, tidy.renames) == (["b.py", "src/c.py"], {"src/a.py": "src/c.py"})
 
 
+def test_a_private_span_stays_out_but_a_mention_of_the_tag_does_not(history):
+    made = history.commit("Bill <private>Marlow</private> and honour <private> tags", "a")
+    assert history.read()[0][made].text == "Bill [private] and honour <private> tags"
+
+
 def test_of_remote_branches_only_the_default_is_read(history, tmp_path):
     first = history.commit("Start", "a")
     clone = History(tmp_path / "clone", cloned_from=history)

@@ -11,23 +11,23 @@ _SHORTEST_ECHO, _LONGEST_ECHO = 4, 200
 _MOST_ECHOES = 500
 
 
-def without_private(text: str) -> str:
-    """A span that is never closed runs to the end."""
+def without_private(text: str, *, only_closed: bool = False) -> str:
+    """A span that is never closed runs to the end, or with `only_closed` is no span."""
     pieces, done = [], 0
-    for start, end in _spans(text):
+    for start, end in _spans(text, only_closed):
         pieces += [text[done:start], LEFT_OUT]
         done = end
     return "".join([*pieces, text[done:]])
 
 
-def _spans(text: str) -> Iterator[tuple[int, int]]:
+def _spans(text: str, only_closed: bool = False) -> Iterator[tuple[int, int]]:
     depth = start = 0
     for tag in _TAG.finditer(text):
         if not tag[1]:
             start, depth = start if depth else tag.start(), depth + 1
         elif depth and not (depth := depth - 1):
             yield start, tag.end()
-    if depth:
+    if depth and not only_closed:
         yield start, len(text)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from brain.core.episodes import storable
+from brain.core.private_spans import without_private
 from brain.learning.commits import Commit
 from brain.learning.repository import CHUNK, Changes, Repository
 from brain.learning.reverts import reverted_by
@@ -76,7 +77,7 @@ def _episode(
         source="git",
         at=commit.at,
         author=storable(commit.author, _AUTHOR_CHARS).strip() or "unknown",
-        text=storable(commit.text, EPISODE_CHARS),
+        text=storable(without_private(commit.text, only_closed=True), EPISODE_CHARS),
         files=files,
         renames=renames,
         reverts=reverts,
