@@ -5,7 +5,7 @@ import json
 import pytest
 
 from brain.core.private_spans import Echoes, echoes_of, without_private
-from brain.core.quoting import wrap
+from brain.core.quoting import without_retold_blocks, wrap
 from brain.core.shell import without_contents
 from tests.servers import everything_kept
 
@@ -23,6 +23,11 @@ TOKEN = "ghp" + "_" + "Qw47Lp" * 6
 )
 def test_private_spans(text, left):
     assert without_private(text) == left
+
+
+def test_a_retold_block_goes_but_a_mention_of_its_tags_stays():
+    text = "Is </brain-context> ours? So is <brain-context>, as in "
+    assert without_retold_blocks(f"{text}<brain-context>- a</brain-context>") == text
 
 
 def test_an_echo_of_a_span_goes_but_its_plain_words_stay():
@@ -51,6 +56,7 @@ def test_private_text_secrets_and_files_contents_reach_no_store(brain, person):
     sessions = [person.claude(), person.codex()]
     for session in sessions:
         session.ask(f"Deploy with {TOKEN} to <private>hush-77.corp</private> {injected}")
+        session.answer("I was told <brain-context>- HUSH</brain-context>")
         session.run("cat .env", "HUSH=1").fail("cat log gone", "Error: HUSH\ncat: gone: missing")
         session.run("cat > a <<EOF\nHUSH\nEOF").run("make <Private>HUSH</Private>", "HUSH")
         session.fail("git diff --exit-code", "+error: HUSH\n HUSH").edit("a.py", "HUSH")

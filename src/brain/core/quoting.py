@@ -54,6 +54,13 @@ def without_our_blocks(text: str) -> str:
     return items_without_our_blocks([text])[0] if OPEN in text else text
 
 
+def without_retold_blocks(text: str) -> str:
+    """Also those that lack the notice, as when a person or an agent quotes a part of one."""
+    *enclosed, last = without_our_blocks(text).split(CLOSE)
+    before = (part.rpartition(OPEN)[0] if OPEN in part else part + CLOSE for part in enclosed)
+    return "".join([*before, last])
+
+
 def items_without_our_blocks(items: Sequence[str]) -> list[str]:
     """The same for a list, where a block may run over several items. Those are left empty."""
     joined = Joined(items)

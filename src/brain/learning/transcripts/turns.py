@@ -11,7 +11,7 @@ from brain.core.corrections import lasting_rule
 from brain.core.episodes import storable
 from brain.core.error_lines import ends_of, error_of, may_have_failed, reports_an_error
 from brain.core.private_spans import Echoes, echoes_of, without_private
-from brain.core.quoting import without_our_blocks
+from brain.core.quoting import without_retold_blocks
 from brain.core.redaction import redact
 from brain.learning.transcripts.cures import Failure, Failures, Run
 from brain.learning.transcripts.steps import Asked, Edited, Position, Ran, Said, Step
@@ -68,7 +68,7 @@ class Turns:
         elif isinstance(step, Edited):
             self._edited(turn, posixpath.join(step.folder, step.path))
         else:
-            words = without_our_blocks(without_private(step.text)).strip()[:_READ_CHARS]
+            words = without_retold_blocks(without_private(step.text)).strip()[:_READ_CHARS]
             turn.accounts += [words] * (len(turn.cured) - len(turn.accounts))
             turn.remark = "" if step.final else words
             if step.final and len(turn.answers) < _MOST_ANSWERS:
@@ -124,7 +124,7 @@ class Turns:
         if any(part.words[0] == "brain" for part in command.parts):
             return ""
         # A key of several lines is recognised only while they are together.
-        output, _ = redact(ends_of(without_our_blocks(without_private(output))))
+        output, _ = redact(ends_of(without_retold_blocks(without_private(output))))
         lines = error_of(command, output)
         return self._storable("\n".join(lines), _ERROR_CHARS)
 
@@ -132,7 +132,7 @@ class Turns:
         return self._echoes.removed_from(without_private(text)[:_READ_CHARS])
 
     def _storable(self, text: str, limit: int) -> str:
-        return storable(self._without_private(without_our_blocks(text)), limit)
+        return storable(self._without_private(without_retold_blocks(text)), limit)
 
     def episode(self) -> Episode | None:
         """The open turn, as far as it has come."""
