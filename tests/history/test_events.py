@@ -48,6 +48,15 @@ def test_events_are_found_by_word_meaning_file_and_time(learned):
 def test_a_files_history_follows_renames(learned, name):
     events = learned.call("history", file=name, query="why is this like this?")["events"]
     assert [event["id"] for event in events] == [MOVE["id"], POOL["id"]]
+    for query in (f"Why is `{name}` like this?", f"./{name}为什么是这样"):
+        assert learned.call("history", query=query)["events"] == events
+
+
+def test_asking_whether_it_was_tried_does_not_weaken_a_match(learned):
+    def events(query):
+        return learned.call("history", query=query)["events"]
+
+    assert events("Have we ever tried a blue button before?") == events("a blue button")
 
 
 def test_a_named_day_selects_what_happened_then(agent, learn):

@@ -36,7 +36,7 @@ class Histories:
             if not (history := await episode_search.history(db, project)):
                 return History(events=[], files=[], hint=_NOT_LEARNED)
             names = await self._finder.file_names(db, history)
-        subject, period = history_questions.read(request.query, call.local_time)
+        subject, period, path = history_questions.read(request.query, call.local_time)
         only = _in_time(request, period)
         if request.file not in (None, "."):
             paths = [*names.all_of(request.file or ""), *call.caller.former_names]
@@ -48,12 +48,16 @@ class Histories:
             )
         async with self._database.connection() as db:
             found = [one.stored for one in findings.found]
+            weak = {one.stored.episode.id for one in findings.found if one.evidence.weak}
             if not subject:
                 found = await episode_search.marked(db, history, only, _VOTERS)
+            elif path:
+                of_path = only.also([*map(episodes.touching, names.all_of(path))])
+                if changes := await episode_search.marked(db, history, of_path, _VOTERS):
+                    found, weak = changes, set()
             shown = found[: request.limit]
             undone = await reverts.undoing(db, history, [one.episode.id for one in shown])
         events = _events(shown, findings.terms)
-        weak = {one.stored.episode.id for one in findings.found if one.evidence.weak}
         for event in events:
             event.weak = event.id in weak or None
             event.reverted_by = undone[event.id].episode.id if event.id in undone else None
