@@ -84,7 +84,7 @@ class CodeIndex:
             try:
                 _catch_up(db, files, time.monotonic() + catch_up_s)
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:  # Another is indexing them.
+                if _cause(error) != sqlite3.SQLITE_BUSY:  # Another is indexing them.
                     raise
             with _transaction(db, "DEFERRED"):
                 return _search(db, files, terms)
@@ -97,16 +97,24 @@ class CodeIndex:
 
     def _with_database(self, work: Callable[[sqlite3.Connection], Result], wait_s: float) -> Result:
         self._file.parent.mkdir(exist_ok=True)
-        is_retry = False
+        was_damaged, deadline = False, time.monotonic() + wait_s
         while True:
             try:
                 with closing(_connect(self._file, wait_s)) as db:
                     return work(db)
             except sqlite3.DatabaseError as error:
-                if is_retry or error.sqlite_errorcode & 0xFF not in _DAMAGED:
+                if _cause(error) in _DAMAGED and not was_damaged:
+                    self.remove()
+                    was_damaged = True
+                elif _cause(error) == sqlite3.SQLITE_BUSY and time.monotonic() < deadline:
+                    time.sleep(0.01)  # SQLite does not wait for another that is creating it.
+                else:
                     raise OSError(f"{self._file}: {error}") from error
-                self.remove()
-                is_retry = True
+
+
+def _cause(error: sqlite3.Error) -> int:
+    """An error without a code is Python's own, on stored text that it cannot decode."""
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
 
 
 def _connect(file: Path | str, wait_s: float) -> sqlite3.Connection:
