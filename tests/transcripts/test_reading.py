@@ -46,16 +46,18 @@ def test_turns_of_both_hosts_are_learned_once_and_grow(person):
     assert person.learn()["added"] == 8
 
 
-def test_codex_is_read_without_block_types_or_turn_contexts(person):
+def test_transcripts_are_read_without_block_types_or_turn_contexts(person):
     session = person.codex().item("UserMessage", content=[{"text": "Round the totals"}])
     session.item("AgentMessage", content=[{"type": "output_text", "text": "They are rounded."}])
     aide = person.codex(parent=session).run("make report")
+    person.claude().line("user", [{"text": "Why?"}]).line("assistant", [{"text": "Tax."}])
     assert person.learn()["unreadable"] == []
     aide.answer("The report is right.")
     assert person.learn()["added"] == 0
     assert [turn["text"] for turn in person.turns()] == [
         "Round the totals\nAnswer: They are rounded.",
         "Answer: The report is right.\nRan: make report",
+        "Why?\nAnswer: Tax.",
     ]
 
 

@@ -96,7 +96,7 @@ class ClaudeCode:
         blocks = content if isinstance(content, list) else []
         if kind == "assistant":
             yield from self._assistant(record, content)
-        elif results := [block for block in blocks if block["type"] == "tool_result"]:
+        elif results := [block for block in blocks if block.get("type") == "tool_result"]:
             for result in results:
                 yield from self._result(record, result, position)
         elif _is_prompt(record):
@@ -138,7 +138,8 @@ class ClaudeCode:
         if words := "\n".join(texts(content)).strip():
             yield Said(words, message.get("stop_reason") == "end_turn", self._folder)
         for block in content if isinstance(content, list) else ():
-            if block["type"] == "tool_use" and (call := self._call(block["name"], block["input"])):
+            is_call = block.get("type") == "tool_use"
+            if is_call and (call := self._call(block["name"], block["input"])):
                 self._calls[text(block["id"])] = call
                 if len(self._calls) > _MOST_OPEN_CALLS:
                     del self._calls[next(iter(self._calls))]
