@@ -128,6 +128,17 @@ def test_reverts_of_every_form_are_resolved_to_full_ids(history):
     assert episodes[next(iter(made))].text.endswith("It leaks.")
 
 
+@pytest.mark.parametrize("message", ["Roll back the upgrade", "db: revert pooling", "回滚升级"])
+def test_a_revert_in_its_authors_words_is_known_by_its_changes(history, message):
+    history.commit("Start", "a b")
+    tried = history.commit("Upgrade", "a b", "new")
+    history.commit("Something else", "c")
+    history.git("revert", "--no-commit", tried)
+    revert, unlike, empty = (history.commit(message, *paths) for paths in ([], ["c"], []))
+    episodes, _ = history.read()
+    assert [episodes[one].reverts for one in (revert, unlike, empty)] == [[tried], [], []]
+
+
 def test_odd_messages_authors_and_dates_are_read(history):
     history.commit("Start", "a")
     key = "ghp_" + "a1B2c3D4e5F6" * 3

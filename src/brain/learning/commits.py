@@ -47,6 +47,10 @@ _REVERTED_SUBJECT = re.compile(
     r"(?i)(?:\[.{1,30}?\] |[\w()-]{1,30}: )?(?:revert|reapply):? [\"“'`](.+)[\"”'`]"
     r"|revert(?:\(.{0,40}?\))?!?: (.+)"
 )
+_UNDOING = re.compile(
+    r"(?i)(?:\[.{1,30}?\] |[\w()-]{1,30}: )?"
+    r"(?:(?:revert(?:s|ed|ing)?|undo|back(?:ed)? ?out|roll(?:ed)? ?back)\b|回滚|回退|撤销)"
+)
 _NUMBER = re.compile(r"(?: \([#!]\d+\))+$")
 
 
@@ -117,6 +121,11 @@ class Commit(NamedTuple):
             elif _ROUTINE_MERGE.match(subject):
                 subject, body = "", body.strip()
         return re.sub(r"\n{3,}", "\n\n", f"{subject}\n{body}").strip()
+
+    @property
+    def speaks_of_undoing(self) -> bool:
+        """Whether its subject says so in any words, with or without naming a commit."""
+        return bool(_UNDOING.match(self.message))
 
     @property
     def reverted(self) -> Reverted | None:

@@ -167,6 +167,21 @@ class Repository:
         given = [*merge.parents[1:], f"^{merge.parents[0]}"]
         return self._words(*_REV_LIST, "--no-merges", f"--max-count={most}", "--stdin", given=given)
 
+    def exactly_undone_by(self, commit: Commit, among: int) -> list[str]:
+        """The latest of the `among` commits before it whose changes are its own, reversed."""
+        ids = self._words(*_REV_LIST, "--no-merges", f"--max-count={among}", *commit.parents)
+        options = ("diff-tree", "--stdin", "-r", "--no-renames", "--ignore-submodules=none")
+        edits: dict[str, set[tuple[bytes, bytes, bytes]]] = {}
+        latest: set[tuple[bytes, bytes, bytes]] = set()
+        for line in self._run(*options, given=[commit.id, *ids]).stdout.splitlines():
+            match line.split(maxsplit=5):
+                case [commit_id]:
+                    latest = edits[commit_id.decode()] = set()
+                case [_, _, before, after, _, path]:
+                    latest.add((path, before, after))
+        undone = {(path, after, before) for path, before, after in edits.get(commit.id, ())}
+        return [one for one in ids if edits.get(one) == undone][:1]
+
     def changes(self, commits: Sequence[Commit]) -> dict[str, Changes]:
         """Against the first parent. A commit whose trees cannot be read is left out."""
         found: dict[str, Changes] = {}

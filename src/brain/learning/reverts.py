@@ -8,6 +8,8 @@ from brain.learning.commits import Commit, Reverted, comparable
 from brain.learning.repository import Repository
 
 _MOST_REVERTED = 50
+_COMPARED = 20
+"""Earlier commits, with a revert that names none."""
 _SHORTEST_HASH = 4
 _FULL_LENGTHS = (40, 64)
 
@@ -33,11 +35,12 @@ class _Search:
 
 def reverted_by(repository: Repository, ids: Sequence[str]) -> dict[str, list[str]]:
     """For those of `ids` that are reverts, the full ids of what they undo."""
-    searches = {
-        commit.id: _Search(claim)
-        for commit in _readable(repository, ids)
-        if (claim := commit.reverted)
-    }
+    searches, in_own_words = {}, {}
+    for commit in _readable(repository, ids):
+        if claim := commit.reverted:
+            searches[commit.id] = _Search(claim)
+        elif commit.speaks_of_undoing and len(commit.parents) == 1:
+            in_own_words[commit.id] = repository.exactly_undone_by(commit, _COMPARED)
     unfinished = set(searches)
     # A search begins when the pass reaches its revert, so it finds the latest match before that.
     for_hash: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -61,7 +64,7 @@ def reverted_by(repository: Repository, ids: Sequence[str]) -> dict[str, list[st
                 for_hash[name[:_SHORTEST_HASH]].append((name, commit.id))
             if search.claim.subject:
                 for_subject[search.claim.subject].append(commit.id)
-    return {revert: search.result() for revert, search in searches.items()}
+    return in_own_words | {revert: search.result() for revert, search in searches.items()}
 
 
 def _readable(repository: Repository, ids: Sequence[str]) -> Iterable[Commit]:
