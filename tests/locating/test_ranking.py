@@ -42,7 +42,7 @@ def ranked(query, files=SHOP, votes=None, most=10):
         ),
         (Role.TEST, "tests/a.py a/b_test.go a/b.spec.ts m/src/test/A.java a/CartTest.kt test/a.c"),
         (Role.DOC, "README docs/conf.py a/notes.md CHANGES.rst"),
-        (Role.DATA, "Makefile CMakeLists.txt .github/ci.yml .env a/b.json locale/de.po"),
+        (Role.DATA, "Makefile CMakeLists.txt .github/ci.yml .env setup.py a/b.json locale/de.po"),
         (Role.ASIDE, "examples/a.py vendor/x/y.go a/b.min.js api/a.pb.go web/test/client.py"),
     ],
 )

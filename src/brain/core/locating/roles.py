@@ -9,7 +9,7 @@ class Role(StrEnum):
     TEST = "test"
     DOC = "doc"
     DATA = "data"
-    """Settings, templates, translations and the like."""
+    """Settings, build files, templates, translations and the like."""
     ASIDE = "aside"
     """Code beside the product's own: examples, benchmarks, and what is vendored or generated."""
 
@@ -25,10 +25,10 @@ _BY_PATH = {
     Role.ASIDE: r"""(^|/)(\w*_)?(examples?|samples|demos?|bench|benches|benchmarks?|test)/
         | (^|/)_?(vendor|vendored|third_?party|node_modules|extern|generated)/ | ^(deps|dist)/
         | [._-](min|bundle|generated|gen|pb|pb2|pb2_grpc)\.\w+$ | -\d+\.\d+[\d.]*\.js$""",
-    Role.DATA: r"""(^|/)\.?[^/.]*$ | ^\.
+    Role.DATA: r"""(^|/)\.?[^/.]*$ | ^\. | ^setup\.py$ | ^[^/]*\.config\.\w+$
         | \.(jsonl?|ya?ml|toml|ini|cfg|conf|xml|csv|tsv|dat|lock|sum|mod|properties|in|map|log|out
             |html?|css|svg|png|jpe?g|gif|ico|pdf|woff2?|ttf|zip|gz|pot?|mo|ipynb|patch|diff|snap
-            |txt|\w+_t|tmpl|tpl|j2|jinja2?)$""",
+            |txt|\w+_t|tmpl|tpl|j2|jinja2?|tex|sty|bib|gradle|cmake)$""",
 }
 _PATTERNS = {role: re.compile(rule, re.VERBOSE | re.IGNORECASE) for role, rule in _BY_PATH.items()}
 
