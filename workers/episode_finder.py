@@ -7,9 +7,9 @@ from datetime import datetime
 import numpy as np
 
 from brain.core import ranking
+from brain.core.episodes import EMBEDDED_CHARS
 from brain.core.file_names import FileNames
 from brain.core.keywords import query_terms
-from brain.core.passages import opening
 from brain.core.ranking import Candidate
 from brain.core.tokens import is_mostly_cjk
 from brain.core.vectors import Probe, from_text
@@ -48,7 +48,7 @@ class EpisodeFinder:
         self, project: str, text: str, only: Selection, now: datetime, limit: int
     ) -> Findings:
         findings, leg = Findings(terms=query_terms(text)), max(_LEG, limit)
-        embedding = self._finder.embed(Embed(text=opening(text.strip())), _EMBED_WAIT_S)
+        embedding = self._finder.embed(Embed(text=text.strip()[:EMBEDDED_CHARS]), _EMBED_WAIT_S)
         async with self._database.connection() as db:
             if not (history := await episode_search.history(db, project, findings.terms)):
                 return findings

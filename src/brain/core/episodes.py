@@ -10,6 +10,8 @@ from brain.core.same_error import error_marks
 from brain.core.tokens import stored_literals, terms
 from brain.schemas.episodes import EPISODE_CHARS, LINE_CHARS, Cure, Episode
 
+EMBEDDED_CHARS = 400
+"""An episode has one vector, of its start: a commit's subject, or a request. So has a query."""
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _READ_PAST_THE_CUT = 4000
 """A secret that the cut would halve has to be seen whole to be recognised."""

@@ -4,18 +4,17 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 
+from brain.core.episodes import EMBEDDED_CHARS
 from brain.store.database import Connection
 from brain.store.queries import query
 
 _sql = partial(query, "episode_vectors")
 _MAX_ATTEMPTS = 5
 _HOLD = timedelta(seconds=10)
-_EMBEDDED_CHARS = 400
-"""An episode has one vector, of its start: a commit's subject, or what the user asked."""
 
 
 async def take(db: Connection, model_id: int, limit: int) -> dict[int, str]:
-    rows = await db.fetch(_sql("take"), model_id, _MAX_ATTEMPTS, limit, _HOLD, _EMBEDDED_CHARS)
+    rows = await db.fetch(_sql("take"), model_id, _MAX_ATTEMPTS, limit, _HOLD, EMBEDDED_CHARS)
     return {row[0]: row[1] for row in rows}
 
 
