@@ -49,8 +49,11 @@ async def send_from(
     _rename(request, fields, names)
     holder = places[0].workspace if places else workspace
     paths = {name: place.path for name, place in zip(names, places, strict=True)}
+    trees = {n: place.workspace for n, place in zip(names, places, strict=True) if n == place.name}
+    # A memory about a file in another worktree is about the work on that one's branch.
+    at_work = holder if holder is workspace or holder.project == workspace.project else workspace
     facts: Json = {"seen": look_at(paths, contents=tool.durable), "branch": holder.branch}
-    facts |= {"judges": True, "origin": origin_for(tool, workspace)}
+    facts |= {"judges": True, "origin": origin_for(tool, at_work)}
     if locator := Locator.of(workspace, request):
         facts["locates"] = True
     if tool is LOCK_ACQUIRE or (names and not (leasing or tool.durable)):
@@ -65,7 +68,7 @@ async def send_from(
     judge = holder if leasing else workspace
     if isinstance(request, Review):
         return await reviewing.review(send, workspace, request, caller)
-    result = await send_with_hashes(send, judge, tool, request, caller)
+    result = await send_with_hashes(send, judge, tool, request, caller, trees)
     if await report_fates(send, judge, result, caller) and tool.effect is Effect.READS:
         notices = result.get("notices", [])  # They are delivered only once.
         result = await send_with_hashes(send, judge, tool, request, caller)

@@ -1,7 +1,7 @@
 """The caller's part in saving a memory: the anchors and hashes of its files, inherited or not."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 
 from brain.gateway.staleness import unhashed_in
@@ -20,9 +20,17 @@ _FILL_WAIT_S = 1
 
 
 async def send_with_hashes(
-    send: Send, workspace: Workspace, tool: AnyTool, request: Request, caller: Caller
+    send: Send,
+    workspace: Workspace,
+    tool: AnyTool,
+    request: Request,
+    caller: Caller,
+    trees: Mapping[str, Workspace] | None = None,
 ) -> Json:
-    """Makes a call, with hashes for the files that it inherits and for those its result lacks."""
+    """Makes a call, with hashes for the files that it inherits and for those its result lacks.
+
+    `trees` has the work tree in which the call named each file, if that may be another.
+    """
     files = request.files if isinstance(request, Remember) else []
     if corrections := _corrections_without_files(request):
         corrected = [one.supersedes or "" for one in corrections]
@@ -31,7 +39,11 @@ async def send_with_hashes(
             files = (await send(FILES_OF, ByIds(ids=corrected), caller))["files"]
             caller = _having_seen(caller, workspace.look(files, contents=True))
     if files and isinstance(request, Remember):
-        anchors = await _anchors(workspace, request.content, files)
+        by_tree: dict[Workspace, list[str]] = {}
+        for name in files:
+            by_tree.setdefault((trees or {}).get(name, workspace), []).append(name)
+        found = [await _anchors(tree, request.content, names) for tree, names in by_tree.items()]
+        anchors = [anchor for some in found for anchor in some]
         caller = caller.model_copy(update={"anchors": anchors})
     for line in corrections if files else ():
         if isinstance(line, MemoryLine) and not line.anchors:

@@ -182,14 +182,14 @@ async def test_whoever_was_shown_a_decision_is_told_what_replaced_it(brain, proj
     )
     await changer("list")
     await changer("save_decision", topic="queue", content="Use SQS.")
-    last = (await changer("save_decision", topic="queue", content="Use Kafka."))["memoryId"]
+    last = (await changer("save_decision", topic="queue", content="Use Redpanda."))["memoryId"]
     for reader in [author, *map(calls_as, [*showings, "hook"])]:
         (notice,) = (await reader("lock_list"))["notices"]
-        assert first in notice and last in notice and "Use Kafka." in notice
+        assert first in notice and last in notice and "Use Redpanda." in notice
     assert "notices" not in await changer("lock_list") | await unaware("lock_list")
 
     await changer("forget", id=last, allVersions=True)
-    assert "Use Kafka" not in await asyncio.to_thread(everything_kept, brain)
+    assert "Use Redpanda" not in await asyncio.to_thread(everything_kept, brain)
     (notice,) = (await author("lock_list"))["notices"]
     assert last in notice and "no longer in force" in notice
 

@@ -97,6 +97,7 @@ def test_a_memory_stays_in_the_callers_project_whatever_its_files(brain, desk):
     note = agent.remember("Tax is rounded last.", files=["../beside/tax.py", "../blog/tax.py"])
     assert agent.call("get", id=note)["files"] == ["tax.py", f"{desk}/blog/tax.py"]
     assert agent.call("get", id=note)["stale"]
+    assert agent.call("get", id=note)["branch"] == "beside"
     (desk / "shop/tax.py").write_text("new")
     assert "stale" not in agent.call("get", id=note)
     agent.call("lock_acquire", filePath="scratch")
