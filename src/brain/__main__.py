@@ -11,7 +11,9 @@ def main() -> None:
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         from brain.hooks import main as hook  # Without click: this runs on every edit.
 
-        sys.exit(hook.main(sys.argv[2:]))
+        status = hook.main(sys.argv[2:])
+        sys.stdout.flush()
+        os._exit(status)  # Taking the interpreter apart would add a tenth to the hook's time.
     _set_up_text()
     from brain.cli.root import brain
 

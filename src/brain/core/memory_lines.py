@@ -4,13 +4,16 @@ A worker or a gateway writes it. The caller's side, which alone can judge it, ad
 """
 
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from typing import TYPE_CHECKING
 
 from brain.core.quoting import CLOSE, OPEN, attributed, name
 from brain.core.validity import Validity
 
+if TYPE_CHECKING:
+    from datetime import datetime
 
-def line(text: str, author: str, at: datetime, kind: str, memory_id: str, limit: int) -> str:
+
+def line(text: str, author: str, at: "datetime", kind: str, memory_id: str, limit: int) -> str:
     return f"- {attributed(text, author, at, kind, name(memory_id), limit=limit)}"
 
 

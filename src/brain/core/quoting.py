@@ -4,9 +4,12 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from typing import TYPE_CHECKING
 
 from brain.core.pieces import Joined
+
+if TYPE_CHECKING:
+    from datetime import datetime
 
 OPEN, CLOSE = "<brain-context>", "</brain-context>"
 NOTICES = {
@@ -17,7 +20,7 @@ NOTICES = {
 _NOTICE = "|".join(
     r"[,，\s]{1,3}".join(map(re.escape, re.split(", |，", notice))) for notice in NOTICES.values()
 )
-_OPENING = re.compile(rf"{OPEN}(?:[\s>]|\\+[nr])*+(?:{_NOTICE})")
+_OPENING = rf"{OPEN}(?:[\s>]|\\+[nr])*+(?:{_NOTICE})"
 _OUR_LINE = ("- ", "## ")
 # What could start a line, reorder the text, or pass for a tag of ours or of the host's.
 _UNSAFE = re.compile(
@@ -41,7 +44,9 @@ def name(text: str) -> str:
     return text if re.fullmatch(r"[\w.@/*-]{1,80}", text) else quote(text, 200)
 
 
-def attributed(text: str, author: str, at: datetime, *facts: str, limit: int | None = None) -> str:
+def attributed(
+    text: str, author: str, at: "datetime", *facts: str, limit: int | None = None
+) -> str:
     return f"{quote(text, limit)} ({', '.join([name(author), at.date().isoformat(), *facts])})"
 
 
@@ -65,7 +70,7 @@ def items_without_our_blocks(items: Sequence[str]) -> list[str]:
     """The same for a list, where a block may run over several items. Those are left empty."""
     joined = Joined(items)
     cuts: defaultdict[int, list[int]] = defaultdict(list)
-    openings = list(_OPENING.finditer(joined.text))
+    openings = list(re.finditer(_OPENING, joined.text))
     stops = [*(opening.start() for opening in openings[1:]), len(joined.text)]
     for opening, stop in zip(openings, stops, strict=False):
         close = joined.text.find(CLOSE, opening.end(), stop)

@@ -4,13 +4,16 @@ import hashlib
 import json
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any
 
 from brain.schemas.errors import BrainError
 from brain.settings import sources
 from brain.settings.home import Home
 from brain.workspace.files import Workspace
+
+_SEARCHING = ("start", "prompt", "failure")
 
 
 class Connection:
@@ -48,9 +51,10 @@ class Connection:
         }
         body = json.dumps({"tool": "hook", "arguments": event, "caller": caller}).encode()
         url = self.settings.get("url")
-        reply: dict[str, Any] = json.loads(
-            self._post(url, body) if url else self._post_locally(body)
-        )
+        receive = self._post(url, body) if url else self._post_locally(body)
+        if event["kind"] in _SEARCHING:  # There is time for this while a worker searches.
+            import_module("brain.workspace.judging")
+        reply: dict[str, Any] = json.loads(receive())
         if "code" in reply:
             raise BrainError.from_json(reply)
         if reply.keys().isdisjoint(("references", "needsFile")):
@@ -59,7 +63,7 @@ class Connection:
 
         return judging.apply(reply, workspace)
 
-    def _post(self, url: str, body: bytes) -> bytes:
+    def _post(self, url: str, body: bytes) -> Callable[[], bytes]:
         from http.client import HTTPConnection, HTTPSConnection
         from urllib.parse import urlsplit
 
@@ -70,12 +74,18 @@ class Connection:
         connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(parts.netloc)
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         connection.request("POST", f"{parts.path}/api/call", body, headers)
-        return connection.getresponse().read()
+        return lambda: connection.getresponse().read()
 
-    def _post_locally(self, body: bytes) -> bytes:
+    def _post_locally(self, body: bytes) -> Callable[[], bytes]:
         """Importing http.client would bring in ssl and email on every edit."""
         head = f"POST /api/call HTTP/1.0\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
         with socket.socket(socket.AF_UNIX) as gateway:
             gateway.connect(str(self.home.gateway_socket))
             gateway.sendall(head.encode() + body)
-            return gateway.makefile("rb").read().partition(b"\r\n\r\n")[2]
+            answer = gateway.makefile("rb")  # It keeps the socket open.
+
+        def receive() -> bytes:
+            with answer:
+                return answer.read().partition(b"\r\n\r\n")[2]
+
+        return receive

@@ -7,25 +7,32 @@ from brain.core import memory_lines
 from brain.core.validity import Validity, judge
 from brain.workspace.anchoring import Anchors
 from brain.workspace.files import Workspace
-from brain.workspace.origins import Origins
 
 Json = dict[str, Any]
 _TEXTS = ("injection", "context")
+_NESTED = (dict, list)
 _IN_FORCE = ("results", "items", "notes", "recentDecisions")
 
 
 def validities(references: Mapping[str, Json], workspace: Workspace | None) -> dict[str, Validity]:
     """Without a checkout, no change can be seen, and a branch is as others have reported it."""
     anchors = Anchors(workspace) if workspace else None
-    origins = Origins(workspace, _origins_in(references))
-    found = {}
+    found, origins = {}, None
     for memory_id, reference in references.items():
+        changes = anchors.changes(reference) if anchors else ()
+        pinned = reference.get("pinned", False)
+        if not (reference.get("origin") or reference.get("replacedBy")):
+            found[memory_id] = judge(changes, None, None, pinned=pinned)
+            continue
+        from brain.workspace.origins import Origins  # Most hooks are spared its import.
+
+        origins = origins or Origins(workspace, _origins_in(references))
         origin, newer = reference.get("origin"), reference.get("replacedBy", {})
         found[memory_id] = judge(
-            anchors.changes(reference) if anchors else (),
+            changes,
             origins.name(origin) if origin else None,
             origins.fate(origin) if origin else None,
-            pinned=reference.get("pinned", False),
+            pinned=pinned,
             superseded_by=next((k for k in reversed(newer) if origins.holds_here(newer[k])), None),
         )
     return found
@@ -68,9 +75,9 @@ def _drop(result: Json, superseded: set[str]) -> None:
         result[key] = kept
 
 
-def _with_ids(value: Any) -> Iterator[Json]:
+def _with_ids(value: Json | list[Any]) -> Iterator[Json]:
     if isinstance(value, dict) and isinstance(value.get("id"), str):
         yield value
-    if isinstance(value, dict | list):
-        for inner in list(value.values() if isinstance(value, dict) else value):
+    for inner in list(value.values() if isinstance(value, dict) else value):
+        if isinstance(inner, _NESTED):
             yield from _with_ids(inner)
