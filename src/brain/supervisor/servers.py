@@ -16,7 +16,7 @@ from brain.supervisor.programs import Program
 _POSTGRES_SETTINGS = {
     "listen_addresses": "",
     "port": "5432",
-    "shared_buffers": "128MB",
+    "shared_buffers": "96MB",  # A bulk load fills it. The system caches the rest.
     "io_method": "sync",
     "wal_level": "minimal",
     "max_wal_senders": "0",
