@@ -16,7 +16,8 @@ from brain.core.keywords import Keywords
 from brain.core.periods import Period
 from brain.core.relevance import Relevance, Signs
 
-KEYWORD = 0.4
+KEYWORD = 0.35
+_NEARLY_ALL_WORDS = 0.2
 EXACT = 0.3
 CONTEXT = 0.35
 PERIOD = 0.28
@@ -128,7 +129,7 @@ def _own_parts(
     days = max(0.0, (now - candidate.created_at).total_seconds() / 86_400)
     return {
         "meaning": candidate.meaning or 0.0,
-        "keyword": KEYWORD * words,
+        "keyword": (KEYWORD + _NEARLY_ALL_WORDS * min(1.0, words)) * words,
         # An identifier that a long query mentions in passing says little about a passage.
         "exact": EXACT * keywords.exact(candidate.counts) * min(1.0, words) ** 2,
         "period": PERIOD * _within(period, candidate.created_at) if period else 0.0,
