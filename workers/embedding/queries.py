@@ -5,7 +5,6 @@ import hashlib
 import os
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,6 +13,7 @@ from brain.core.vectors import Vector, to_text
 from brain.schemas.embedding import Embed, Embedded, Rerank, Reranked
 from brain.schemas.tool import Call
 from brain.workers.embedding.loaded_models import LoadedModels
+from brain.workers.embedding.vector_cache import VectorCache
 
 _CACHED = 2048
 _BUSY_S = 0.3
@@ -24,7 +24,7 @@ class Queries:
         self._models = shelf
         # Threads keep the loop free to renew its holds. A rerank must delay no query.
         self._embedding, self._reranking = ThreadPoolExecutor(threads), ThreadPoolExecutor(1)
-        self._cache: OrderedDict[bytes, str] = OrderedDict()
+        self._cache = VectorCache(_CACHED)
         self._waiting = 0
         self.none_waiting = threading.Event()
         self.none_waiting.set()
@@ -41,18 +41,17 @@ class Queries:
         known = loaded.manifest
         prompt = known.query_prompt if request.as_query else known.document_prompt
         key = hashlib.sha256(f"{model.id}\0{prompt}\0{request.text}".encode()).digest()
-        vector = self._cache.pop(key, None)
-        if vector is None:
+
+        async def compute() -> str:
             # In a crowd each takes one thread: threads that share a text spin while they wait.
             runtime, texts = loaded.runtime, [request.text]
             alone = partial(runtime.run, texts, prompt)
             crowded = partial(runtime.run_in_bulk, texts, prompt, lambda: None)
             in_crowd = self._waiting or time.monotonic() < self._busy_until
             rows = await self._run(self._embedding, crowded if in_crowd else alone)
-            vector = to_text(rows[0])
-        self._cache[key] = vector
-        if len(self._cache) > _CACHED:
-            self._cache.popitem(last=False)
+            return to_text(rows[0])
+
+        vector = await self._cache.get(key, compute)
         return Embedded(model_id=model.id, floor=known.floor, vector=vector)
 
     async def rerank(self, _: Call, request: Rerank) -> Reranked:
