@@ -117,11 +117,16 @@ class Claim:
             at = unit.end() if unit else match.end()
         return " ".join([*rest, text[at:]])
 
-    @cached_property
+    @property
     def lead(self) -> "Claim":
         """Of a decision, its first statement alone."""
+        return self._shorter_lead or self
+
+    @cached_property
+    def _shorter_lead(self) -> "Claim | None":
+        # Never `self`: a claim that holds itself is not freed when it leaves the cache.
         first = first_statement(self._said)
-        return Claim(first, self.topic) if self.topic and first != self._said.strip() else self
+        return Claim(first, self.topic) if self.topic and first != self._said.strip() else None
 
     def has(self, kind: Kind) -> bool:
         return not kind.choices.keys().isdisjoint(self.chosen)
