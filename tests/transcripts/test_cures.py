@@ -114,7 +114,7 @@ def test_the_failure_hook_of_either_host_gives_an_earlier_sessions_cure(person):
         return person.hook(host, "PostToolUseFailure", error=f"Exit code 1\n{output}", **given)
 
     for host in ("claude-code", "codex"):
-        cure = told(host, traceback("/work/other", 41, "yaml"))
+        cure = told(host, traceback("/srv/other", 41, "yaml"))
         assert '"uv sync"' in cure and "uv add" not in cure
         assert f"codex session {session.id}" in cure and NOTICES["en"] in cure
         assert cure.count("</brain-context>") == 1
