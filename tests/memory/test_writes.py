@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 
+import pytest
+
 from brain.core.memory import Memory
 from brain.store import memories
 from brain.store.database import Database
@@ -135,6 +137,7 @@ def test_related_names_what_a_write_may_contradict(agent):
     eventually(related_across_languages, pause=0.2)
 
 
+@pytest.mark.unhurried
 def test_parallel_writes_get_their_related_memories_or_are_told(agent):
     old = [agent.remember(f"Service{n}x listens{n}y on port{n}z 80.") for n in range(130)]
     time.sleep(0.2)  # Which ends the burst.
