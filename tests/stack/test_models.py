@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.measuring import ENGINEERING, texts
 from brain.models import samples
+from brain.models.loading import load
 from brain.models.manifest import Recipe
 from brain.models.tokenizing import LeanEncoder, load_encoder
 from tests.harness import eventually
@@ -51,6 +52,13 @@ def test_the_default_model_is_served_without_torch(brain):
     assert manifest.runtime == "onnx" and manifest.agreement > 0.99
     mapped = psutil.Process(brain.pids()["embedding"]).memory_maps()
     assert not [part.path for part in mapped if "libtorch" in part.path]
+
+
+def test_a_vector_does_not_depend_on_the_texts_beside_it(unstarted):
+    settings, notes = unstarted.settings, samples.NOTES
+    runtime = load(Recipe.of(settings.model, "embed", settings), settings).runtime
+    together = runtime.run_in_bulk(notes, "", lambda: None)
+    assert together.tolist() == [runtime.run([note])[0].tolist() for note in notes]
 
 
 def test_changing_the_model_keeps_search_answering_and_survives_a_kill(unstarted, wide_models):

@@ -1,7 +1,7 @@
 """Runs an exported model on the CPU, without torch."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,9 @@ import onnxruntime
 from brain.core.vectors import Vector
 from brain.models.manifest import Manifest
 from brain.models.runtime import Inputs
-from brain.models.tokenizing import Encoded, load_encoder
+from brain.models.tokenizing import load_encoder
 
 GRAPH = "model.onnx"
-_TOKENS_A_STEP = 192
-"""Larger batches are no faster on a CPU, and they keep a query waiting."""
 
 
 class OnnxRuntime:
@@ -51,33 +49,18 @@ class OnnxRuntime:
     def _run(
         self, session: Any, inputs: Inputs, prompt: str, pause: Callable[[], object]
     ) -> Vector:
+        """Each text runs alone, which on a CPU is as fast as a batch.
+
+        In a batch, 8-bit activations share one scale, and a text's vector depends on the others.
+        """
         texts: Any = [
             (prompt + given).strip() if isinstance(given, str) else given for given in inputs
         ]
-        encoded = self._encoder.encode(texts)
         rows = np.empty((len(inputs), self._manifest.dimension), np.float32)
-        for batch in _batches([len(encoding["input_ids"]) for encoding in encoded]):
+        for at, encoded in enumerate(self._encoder.encode(texts)):
             pause()
-            feed = {name: self._padded(name, [encoded[i] for i in batch]) for name in self._inputs}
-            rows[batch] = session.run(None, feed)[0].reshape(len(batch), -1)
+            feed = {name: np.array([encoded[name]], np.int64) for name in self._inputs}
+            rows[at] = session.run(None, feed)[0].reshape(-1)
         if self._manifest.dimension > 1:
             rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
         return rows
-
-    def _padded(self, name: str, encodings: Sequence[Encoded]) -> Any:
-        filler = self._manifest.pad_id if name == "input_ids" else 0
-        rows = [encoding[name] for encoding in encodings]
-        width = max(map(len, rows))
-        return np.array([row + [filler] * (width - len(row)) for row in rows], np.int64)
-
-
-def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """Indexes grouped by length, so that little time goes on padding."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > _TOKENS_A_STEP:
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
