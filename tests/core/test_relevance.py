@@ -18,6 +18,9 @@ NONE, POSSIBLE, LIKELY, SURE = Relevance
     [
         (0.5, {}, [0.1, 0.0], SURE),  # A store of three.
         (0.05, {}, [0.0, 0.0], NONE),
+        (0.18, {}, [0.6, 0.0], NONE),  # Chance gives as much.
+        (0.18, {"share": 0.3, "rarity": 4}, [0.6, 0.0], POSSIBLE),
+        (0.3, {}, [0.0, 0.0], POSSIBLE),
         (0.5, {}, [0.45] * 20, POSSIBLE),  # As near as everything else.
         (0.75, {}, [0.75] * 20, SURE),  # Many are equally right.
         (0.55, {}, [0.3] * 20, LIKELY),

@@ -19,6 +19,8 @@ class Relevance(IntEnum):
 
 
 _NEEDED = {Relevance.SURE: 0.42, Relevance.LIKELY: 0.38, Relevance.POSSIBLE: 0.15}
+_CHANCE = 0.25
+"""Unrelated texts come this near now and then, and a small store has no background to show it."""
 _BACKGROUND_RANK = 10
 _BACKGROUND_SHARE = 0.5
 _MOST_BACKGROUND = 0.5
@@ -71,6 +73,8 @@ def _strength(hit: Signs, background: float) -> float:
     words = min(1.0, hit.rarity / _FULL_RARITY)
     if hit.similarity is None:
         return _WORDS_ALONE * (hit.share + words)
+    if hit.similarity < _CHANCE and not hit.share:
+        return 0.0
     credit = _WORDS * (words if hit.words_can_match else 1.0)
     return hit.similarity - _BACKGROUND_SHARE * background + credit
 
