@@ -31,6 +31,9 @@ _MODULES = {
     "learn": "learn",
     "install": "hosts",
     "uninstall": "hosts",
+    "project": "projects",
+    "backup": "backups",
+    "restore": "backups",
 }
 
 

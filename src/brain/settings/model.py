@@ -116,6 +116,17 @@ class Settings(BaseModel):
         description="Servers and exported models, shared by all homes. Default: the user's cache "
         "folder, or `/var/cache/brain` for root.",
     )
+    conda_mirror: Annotated[str, _scheme("http", "https", "file")] | None = Field(
+        default=None,
+        description="The address of a mirror of the conda-forge channel, to download from instead.",
+    )
+    idle_stop_minutes: float = Field(
+        default=120,
+        ge=0,
+        le=525_600,
+        description="The local stack stops when unused for this long, and wakes on the next call. "
+        "0 keeps it running.",
+    )
     model: ModelName = Field(
         default="ibm-granite/granite-embedding-97m-multilingual-r2",
         description="Any sentence-transformers model, by name or folder.",
