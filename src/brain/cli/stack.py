@@ -1,11 +1,16 @@
 """`brain up`, `down` and `logs`."""
 
 import asyncio
+import os
 import socket
 import sys
+import threading
 import time
 from collections import deque
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO
 
 import click
 
@@ -15,13 +20,14 @@ from brain.cli.running import install_servers, load_settings, run, say, tell
 from brain.gateway.health import examine
 from brain.models.manifest import Recipe
 from brain.schemas.errors import BrainError, Invalid, Misconfigured, Unavailable
-from brain.schemas.health import FETCHING_MODEL, PROBE_STORE
+from brain.schemas.health import FETCHING_MODEL, PING, PROBE_STORE
 from brain.schemas.tool import Nothing
 from brain.settings.model import Settings
 from brain.supervisor.stack import Stack
 
 _PATIENCE_S = 60
 _SERVER_PATIENCE_S = 15
+_PROGRESS_EVERY_S = 10
 
 
 @click.command()
@@ -33,35 +39,57 @@ def up() -> None:
 
 
 def bring_up(settings: Settings) -> None:
+    start_stack(settings, fetch_progress=sys.stderr)
+    wait_for_meaning(settings)
+
+
+def start_stack(settings: Settings, fetch_progress: IO[str] | None = None) -> None:
+    """Returns when writes and keyword search are answered. The model may still be on its way."""
     if settings.url:
         raise Misconfigured("BRAIN_URL names a team's gateway, so there is nothing to start here.")
     stack = Stack(settings)
     settings.home.create()
-    install_servers(settings)
     model = Recipe.of(settings.model, "embed", settings)
     if not model.prepared:
-        say(f"First run: downloading {model.name} and exporting it, which takes about a minute")
-        with suppress(Misconfigured):  # The worker reports it, and keyword search works meanwhile.
-            model.prepare(sys.stderr)
+        say(f"First run: downloading {model.name}. Search goes by keyword until it is here")
+        threading.Thread(target=_fetch, args=(model, fetch_progress), daemon=True).start()
+    install_servers(settings)
     if stack.outdated():
         say("The settings or the version have changed; restarting")
         stack.stop()
     stack.start()
-    run(_until_ready(settings, stack))
+    run(_until_ready(settings, stack, _store_obstacle))
 
 
-async def _until_ready(settings: Settings, stack: Stack) -> None:
-    bus, since = Bus(settings), time.monotonic()
+def wait_for_meaning(settings: Settings) -> None:
+    """After `start_stack`. Returns when search by meaning is ready, or raises why it is not."""
+    run(_until_ready(settings, Stack(settings), _obstacle))
+
+
+def _fetch(model: Recipe, progress: IO[str] | None) -> None:
+    """Beside the servers' installation. The embedding worker waits for it, and reports a fault."""
+    with suppress(BrainError, OSError), Path(os.devnull).open("w", encoding="utf-8") as nowhere:
+        model.prepare(progress or nowhere)
+
+
+async def _until_ready(
+    settings: Settings, stack: Stack, find_obstacle: Callable[[Bus], Awaitable[str | None]]
+) -> None:
+    bus = Bus(settings)
+    began = since = told_at = time.monotonic()
     told_of_upgrade = False
     own_servers = settings.database_url or settings.redis_url
     try:
-        while obstacle := await _obstacle(bus) or _gateway_obstacle(settings):
+        while obstacle := await find_obstacle(bus) or _gateway_obstacle(settings):
             stack.raise_failure()
             state = stack.supervised()
             if state is None:
                 raise Unavailable("The stack has stopped. See `brain logs supervisor`.")
             if state.phase == "installing" or obstacle == FETCHING_MODEL:
                 since = time.monotonic()
+            if obstacle == FETCHING_MODEL and since - told_at > _PROGRESS_EVERY_S:
+                say(f"Still waiting for the model, after {since - began:.0f} s")
+                told_at = since
             if upgrade := await _upgrade(bus):
                 if not told_of_upgrade:
                     say(f"{upgrade} Waiting for it")
@@ -87,14 +115,25 @@ def _gateway_obstacle(settings: Settings) -> str | None:
     return "The gateway for hooks is not listening." if failed else None
 
 
-async def _obstacle(bus: Bus) -> str | None:
-    """What search is still waiting for. Raises what waiting will not mend."""
+async def _store_obstacle(bus: Bus) -> str | None:
+    """What writes and keyword search are still waiting for. Raises what waiting will not mend."""
     try:
-        workers = await heartbeats.workers(bus.redis)
         await bus.ask(PROBE_STORE, Nothing(), needs_worker=True)
+        await bus.ask(PING, Nothing(), needs_worker=True)
     except Misconfigured:
         raise
     except BrainError as error:
+        return str(error)
+    return None
+
+
+async def _obstacle(bus: Bus) -> str | None:
+    """The same for search by meaning."""
+    if obstacle := await _store_obstacle(bus):
+        return obstacle
+    try:
+        workers = await heartbeats.workers(bus.redis)
+    except Unavailable as error:
         return str(error)
     for worker in workers:
         if worker.problem:
