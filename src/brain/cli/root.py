@@ -7,49 +7,27 @@ from typing import Any
 import click
 
 from brain import __version__
+from brain.cli.jobs import COMMANDS, JOBS, TOOL
 from brain.schemas.errors import BrainError
-
-_MODULES = {
-    "mcp": "mcp",
-    "up": "stack",
-    "down": "stack",
-    "logs": "stack",
-    "status": "status",
-    "worker": "deployment",
-    "migrate": "deployment",
-    "call": "tools",
-    "review": "review",
-    "demo": "demo",
-    "serve": "serve",
-    "dashboard": "dashboard",
-    "token": "tokens",
-    "retry": "status",
-    "hook": "hooks",
-    "skills": "hooks",
-    "import": "transfer",
-    "export": "transfer",
-    "learn": "learn",
-    "install": "hosts",
-    "uninstall": "hosts",
-    "project": "projects",
-    "backup": "backups",
-    "restore": "backups",
-}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        from brain.cli.tools import generated
-
-        return sorted({*_MODULES, *generated()})
+        return sorted(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = importlib.import_module(f"brain.cli.{_MODULES.get(cmd_name, 'tools')}")
-        if cmd_name not in _MODULES:
-            found: click.Command | None = module.generated().get(cmd_name)
-            return found
-        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
-        return next(command for command in commands if command.name == cmd_name)
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"brain.cli.{COMMANDS[cmd_name].module}")
+        generated = module.generated() if COMMANDS[cmd_name].module == TOOL else {}
+        found = (*generated.values(), *vars(module).values())
+        return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for job, commands in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(n.ljust(width), c.summary) for n, c in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -59,7 +37,11 @@ class _Commands(click.Group):
             sys.exit(1)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="`brain COMMAND --help` says more about each.",
+)
 @click.version_option(__version__)
 def brain() -> None:
     """One shared memory for a team of coding agents."""
