@@ -1,14 +1,16 @@
 """A process that the supervisor keeps running."""
 
 import logging
+import os
+import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import psutil
 
@@ -52,10 +54,12 @@ class Program:
     _child: subprocess.Popen[bytes] | None = None
     _started_at: float = field(default=float("-inf"))
     _pause_s: float = 0.0
+    fork: Callable[[int], int | None] | None = field(default=None, kw_only=True)
+    """A cheaper way to start it. Takes its log's descriptor; gives its id, or None to decline."""
 
     def keep_running(self, logs: Path) -> bool:
         """Start it if it is not running, pausing longer after each quick death. True if started."""
-        if self._child.poll() is None if self._child else self.process and alive(self.process):
+        if self._is_running():
             return False
         lived_s = time.monotonic() - self._started_at
         if lived_s < self._pause_s:
@@ -63,17 +67,44 @@ class Program:
         if self.process:
             log.warning("%s has died; starting it again", self.name)
         self._pause_s = 0.25 if lived_s > 5 else min(2.0, 2 * self._pause_s)
-        with (logs / f"{self.name}.log").open("ab") as output:
+        self._started_at, self._child, self.process = time.monotonic(), None, None
+        try:
+            self.process = psutil.Process(self._start(logs / f"{self.name}.log"))
+        except OSError as error:  # Out of memory or processes, say. The others still need care.
+            log.error("Cannot start %s: %s", self.name, error)
+        return self.process is not None
+
+    def _is_running(self) -> bool:
+        if self._child:
+            return self._child.poll() is None
+        if not self.process or alive(self.process):
+            return self.process is not None
+        with suppress(psutil.Error):
+            self.process.wait(0)  # A fork of ours is a zombie until then.
+        return False
+
+    def _start(self, log_file: Path) -> int:
+        with _appending(log_file) as output:
+            if self.fork and (pid := self.fork(output.fileno())):
+                return pid
             self._child = subprocess.Popen(
                 self.command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **self.options
             )
-        self.process, self._started_at = psutil.Process(self._child.pid), time.monotonic()
-        return True
+            return self._child.pid
+
+
+def _appending(log_file: Path) -> BinaryIO:
+    try:
+        return log_file.open("ab")
+    except OSError:  # On a full disk it runs without a log, and can tell its callers what is wrong.
+        return Path(os.devnull).open("ab")
 
 
 def trim_logs(logs: Path) -> None:
     """Writers append, so a log can be cut while it is open. Its older half moves to `.1`."""
     for path in logs.glob("*.log"):
-        if path.stat().st_size > _MAX_LOG_BYTES:
-            path.with_suffix(".log.1").write_bytes(path.read_bytes())
-            path.write_bytes(b"")
+        with suppress(OSError):
+            if path.stat().st_size > _MAX_LOG_BYTES:
+                with suppress(OSError):  # On a full disk, cutting it matters more than the copy.
+                    shutil.copyfile(path, path.with_suffix(".log.1"))
+                path.write_bytes(b"")

@@ -1,0 +1,30 @@
+"""The workers and the hooks' gateway, as programs for the supervisor to keep running."""
+
+import os
+import sys
+
+from brain.schemas.tool import Queue
+from brain.supervisor.forking import Forker
+from brain.supervisor.programs import TUNING, Program
+
+_LIGHT = [kind for kind in Queue if kind is not Queue.EMBEDDING]
+_SHARED = (
+    *("brain.cli.root", "brain.cli.deployment", "brain.cli.serve", "brain.workers.runner"),
+    *(f"brain.workers.{kind}.duties" for kind in _LIGHT),
+)
+"""Imported by name: the supervisor holds them for its children, and calls none of them."""
+
+
+def workers() -> list[Program]:
+    """Call it from the main thread, outside any event loop. It takes about a second."""
+    options = {"env": {**TUNING, **os.environ}}
+    forker = Forker(_SHARED)
+
+    def program(name: str, *words: str) -> Program:
+        # The model needs huge pages, which only a new process can ask for.
+        fork = None if name == Queue.EMBEDDING else forker.of(words)
+        return Program(name, [sys.executable, "-P", "-m", "brain", *words], options, fork=fork)
+
+    # Hooks cannot afford to import a Redis client, so they call this gateway on its socket.
+    gateway = program("gateway", "serve", "--socket")
+    return [*(program(kind.value, "worker", kind.value) for kind in Queue), gateway]
