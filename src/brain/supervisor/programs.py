@@ -56,6 +56,8 @@ class Program:
     _pause_s: float = 0.0
     fork: Callable[[int], int | None] | None = field(default=None, kw_only=True)
     """A cheaper way to start it. Takes its log's descriptor; gives its id, or None to decline."""
+    prepare: Callable[[], None] = field(default=lambda: None, kw_only=True)
+    """Called just before each start."""
 
     def keep_running(self, logs: Path) -> bool:
         """Start it if it is not running, pausing longer after each quick death. True if started."""
@@ -84,6 +86,7 @@ class Program:
         return False
 
     def _start(self, log_file: Path) -> int:
+        self.prepare()
         with _appending(log_file) as output:
             if self.fork and (pid := self.fork(output.fileno())):
                 return pid
