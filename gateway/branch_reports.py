@@ -21,10 +21,11 @@ from brain.schemas.memory import SAVE_DECISION, Remember
 from brain.schemas.origins import Origin
 from brain.schemas.tasks import TASK_UPDATE
 from brain.schemas.tool import MOST_SET_ASIDE, Caller, Nothing
+from brain.settings.patience import stretched
 from brain.workspace.files import Workspace
 from brain.workspace.origins import Origins, origin_in, refs_stamp
 
-_WAIT_S = 1
+_WAIT_S = stretched(1)
 _WATCH_EVERY_S = 3
 _WEIGHING = (INJECT, PLAN, CONFIDENCE_CHECK, RECORD_OUTCOME)
 """Their workers score or choose among memories, which no mark could put right afterwards."""

@@ -13,11 +13,12 @@ from brain.schemas.leases import Acquire
 from brain.schemas.team import HOOK, Event
 from brain.schemas.tool import Caller
 from brain.schemas.worktrees import Worktree
+from brain.settings.patience import stretched
 from brain.workspace.files import Workspace
 from brain.workspace.git_facts import GitFacts
 
 _SHOWING_LEASES = {"lock_acquire", "lock_status", "lock_list", "inject", "plan"}
-_WITHIN_S = 1
+_WITHIN_S = stretched(1)
 _WHILE_WAITING_S = 0.25
 _REPORT_AGAIN_S = 60
 """Redis may have been wiped, and a report says how fresh it is."""

@@ -18,9 +18,10 @@ from brain.schemas.errors import BrainError
 from brain.schemas.leases import AboutPaths, Acquired, HandOver, Released
 from brain.schemas.memory import Summary
 from brain.schemas.tool import Caller
+from brain.settings.patience import stretched
 
 log = logging.getLogger(__name__)
-_NOTES_WAIT_S = 1
+_NOTES_WAIT_S = stretched(1)
 _FACTS_LAST_S = 1
 """After a longer wait, what the caller saw in other work trees may no longer be so."""
 CONVERSATION = "hook-"

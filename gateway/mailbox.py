@@ -10,8 +10,9 @@ from brain.bus.client import Bus, new_call
 from brain.schemas.errors import BrainError, Overloaded, Unavailable
 from brain.schemas.messages import SETTLE_MAIL, TAKE_MAIL, SettleMail, TakeMail
 from brain.schemas.tool import Caller
+from brain.settings.patience import stretched
 
-_TAKE_S, _TAKE_IN_HOOK_S = 1, 0.4
+_TAKE_S, _TAKE_IN_HOOK_S = stretched(1), stretched(0.4)
 """A hook that runs out of time lets an edit through, so it waits less."""
 _SETTLE_S, _SETTLE_AT_EXIT_S = 120, 2
 _PAUSE_S = 3

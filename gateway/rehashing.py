@@ -12,11 +12,12 @@ from brain.schemas.fields import Json, Request
 from brain.schemas.memory import FILES_OF, FILL_HASHES, ByIds, Remember
 from brain.schemas.tool import Caller
 from brain.schemas.transfer import ImportRecords, MemoryLine, NotePiece
+from brain.settings.patience import stretched
 from brain.workspace.anchoring import anchors_for
 from brain.workspace.files import Workspace
 
 Send = Callable[[AnyTool, Request, Caller], Awaitable[Json]]
-_FILL_WAIT_S = 1
+_FILL_WAIT_S = stretched(1)
 
 
 async def send_with_hashes(

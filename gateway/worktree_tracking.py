@@ -9,8 +9,9 @@ from brain.bus.leases import Leases
 from brain.bus.worktrees import Report, Worktrees
 from brain.schemas.errors import BrainError
 from brain.schemas.tool import Caller
+from brain.settings.patience import stretched
 
-_WAIT_S = 0.5
+_WAIT_S = stretched(0.5)
 _AGAIN_S, _BYSTANDER_AGAIN_S = 2, 30
 """How long the same news from calls is not written again."""
 _MAX_REMEMBERED = 10_000

@@ -1,3 +1,4 @@
+import os
 import secrets
 
 import pytest
@@ -5,6 +6,8 @@ from hypothesis import settings
 
 from tests.harness import THRIFTY, Brain, running_brain
 
+# No result may depend on how busy the machine is. A test of a deadline itself sets this to 1.
+os.environ["BRAIN_PATIENCE"] = "5"
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
 )

@@ -19,7 +19,7 @@ from brain.settings.home import default_folder
 BRAIN = [sys.executable, "-P", "-m", "brain"]
 THRIFTY = {"BRAIN_EMBEDDING_THREADS": "1"}
 """For the stacks that tests start for themselves: beside others, a second thread only spins."""
-_INHERITED = ("BRAIN_CACHE",)
+_INHERITED = ("BRAIN_CACHE", "BRAIN_PATIENCE")
 
 
 class ToolError(Exception):

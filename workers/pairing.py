@@ -16,6 +16,7 @@ from brain.core.review import pairs
 from brain.core.review.pairs import Sign
 from brain.core.vectors import Vector, from_postgres, from_text, to_text
 from brain.schemas.embedding import Embed, Embedded
+from brain.settings.patience import stretched
 from brain.store import memories, review, search
 from brain.store.database import Connection, Database
 from brain.workers.finder import Finder
@@ -30,7 +31,7 @@ _BATCH = 50
 _NEWEST = 20
 _SERIES = 4
 """A note that differs from this many others only in a value is an entry in a log."""
-_EMBED_WAIT_S = 0.5
+_EMBED_WAIT_S = stretched(0.5)
 _CHORE_S, _CALL_S, _CALL_WHEN_FAR_BEHIND_S = 1.0, 2.0, 0.1
 _FAR_BEHIND = 1000
 

@@ -15,11 +15,12 @@ from brain.schemas.memory import Page, Summary, Whole
 from brain.schemas.messages import Shown
 from brain.schemas.search import Hits
 from brain.schemas.tool import Call, Caller
+from brain.settings.patience import stretched
 from brain.store import mail
 from brain.workers.duties import Services
 
 _REMEMBERED, _REMEMBERED_S = 50_000, 3600
-_WAIT_S = 0.5
+_WAIT_S = stretched(0.5)
 
 
 class ShownDecisions:

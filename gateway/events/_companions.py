@@ -7,10 +7,11 @@ from brain.core.quoting import name
 from brain.gateway.events._hook_call import EDITED, NOTES_SHOWN, HookCall
 from brain.schemas.errors import BrainError
 from brain.schemas.history import COMPANIONS, MOST_ASKED, AskCompanions
+from brain.settings.patience import stretched
 
 _ASKED = f"{NOTES_SHOWN}companions\0"
 _MOST_LINES = 3
-_WAIT_S = 0.3
+_WAIT_S = stretched(0.3)
 _HEADING = ("Files that nearly always change together:", "几乎总是一起修改的文件：")
 _LINE = (
     "- {path} changed in {together} of the last {of} commits to {file}",

@@ -15,13 +15,14 @@ from brain.gateway.leases import targets_of
 from brain.schemas.errors import BrainError
 from brain.schemas.leases import FILE_NOTES, AboutPaths, FileNotes, HandOver
 from brain.schemas.memory import Summary
+from brain.settings.patience import stretched
 
 # These all start with NOTES_SHOWN, which a compaction clears.
 _MEMORY, _HAND_OVER, _WARNED, _PATH = (
     f"{NOTES_SHOWN}{kind}\0" for kind in ("memory", "hand-over", "warning", "path")
 )
 _MOST_HAND_OVERS = 3
-_WAIT_S = 0.5
+_WAIT_S = stretched(0.5)
 """A hook gives up after 1.5 s, and git has had its share."""
 _NOTES = ("The team's notes on this file:", "团队关于此文件的记录：")
 _HAND_OVERS = ("Hand-over notes from its last holders:", "上一位持有者的交接说明：")

@@ -12,11 +12,12 @@ from brain.schemas.memory import Summary
 from brain.schemas.messages import NOTE_SHOWN, Shown
 from brain.schemas.search import SEARCH, Hit, Search
 from brain.schemas.tool import Caller
+from brain.settings.patience import stretched
 
 MOST_SHOWN = 3
-_WAIT_S = 1.2
+_WAIT_S = stretched(1.2)
 """A hook gives up after 1.5 s."""
-_NOTE_S = 0.15
+_NOTE_S = stretched(0.15)
 _TEXT_CHARS = 400
 _EARLIER_RELEASES_SCORE = 0.5
 """What a hit needs if its worker is too old to say whether it is sure."""

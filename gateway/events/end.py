@@ -9,6 +9,7 @@ from brain.gateway.events._saving import recap, save_snapshot
 from brain.schemas.continuity import END_SESSION, EndSession
 from brain.schemas.errors import BrainError
 from brain.schemas.team import Reaction
+from brain.settings.patience import stretched
 
 
 async def react(call: HookCall) -> Reaction:
@@ -22,5 +23,7 @@ async def react(call: HookCall) -> Reaction:
     if not goes_on:
         await presence.leave(call.bus.redis, call.caller.session)
     with suppress(BrainError):  # The cleanup worker also ends sessions, later.
-        await call.bus.ask(END_SESSION, EndSession(keeps_tasks=goes_on), call.caller, timeout_s=0.5)
+        await call.bus.ask(
+            END_SESSION, EndSession(keeps_tasks=goes_on), call.caller, timeout_s=stretched(0.5)
+        )
     return Reaction()

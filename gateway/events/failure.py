@@ -10,6 +10,7 @@ from brain.schemas.errors import BrainError
 from brain.schemas.history import CURES, AskCures, PastCure
 from brain.schemas.search import Search
 from brain.schemas.team import Reaction
+from brain.settings.patience import stretched
 
 _HEADING = ("Lessons about similar errors:", "类似错误的教训：")
 _CURES_HEADING = (
@@ -19,7 +20,7 @@ _CURES_HEADING = (
 _WORKED = ("{} worked after: {}", "{} 在这些步骤之后成功：{}")
 _RAN, _EDITED = ("ran {}", "运行 {}"), ("edited {}", "修改 {}")
 _SAID = (". The agent said {}", "。智能体的说明：{}")
-_WAIT_S = 0.8
+_WAIT_S = stretched(0.8)
 _COMMAND_CHARS, _ACCOUNT_CHARS = 200, 300
 
 

@@ -14,6 +14,7 @@ from brain.schemas.errors import BrainError
 from brain.schemas.memory import Related, Remembered
 from brain.schemas.tool import Caller
 from brain.settings.logs import log_failure
+from brain.settings.patience import stretched
 from brain.store import memories, search
 from brain.store.database import Database
 from brain.workers.finder import Finder
@@ -21,8 +22,8 @@ from brain.workers.finder import Finder
 _SHOWN = 3
 _SHOWN_CHARS = 300
 _TRIED = 4
-_EMBED_WAIT_S = 0.1
-_WAIT_S = 1
+_EMBED_WAIT_S = stretched(0.1)
+_WAIT_S = stretched(1)
 """A search takes a few milliseconds, but parallel writes take turns at it."""
 _BURST_GAP_S = 0.05
 """Writes closer together than this come from a script, which a vector each would only slow."""

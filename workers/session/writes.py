@@ -18,6 +18,7 @@ from brain.schemas.memory import (
     SaveDecision,
 )
 from brain.schemas.tool import Call
+from brain.settings.patience import stretched
 from brain.workers import submodule_calls
 from brain.workers.duties import Services
 from brain.workers.finder import Finder
@@ -26,7 +27,7 @@ from brain.workers.pairing import Pairing
 from brain.workers.session.forgetting import Forgetting
 from brain.workers.session.related import RelatedFinder
 
-_RELATED_WAIT_S = 1.5
+_RELATED_WAIT_S = stretched(1.5)
 _MOST_RELATED = 10
 _RELATED_CHARS = 300
 

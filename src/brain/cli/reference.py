@@ -21,7 +21,12 @@ in lower case and has no `BRAIN_`. Values expand `~` and `$env:NAME`, so no secr
 down. `brain up` restarts the stack when the settings or the version have changed.
 
 `BRAIN_HOME` names the home folder, which holds data, settings, logs and sockets. It defaults to the
-user's data folder (`~/.local/share/brain` on Linux), or `/var/lib/brain` for root."""
+user's data folder (`~/.local/share/brain` on Linux), or `/var/lib/brain` for root.
+
+`BRAIN_PATIENCE`, from 1 (the default) to 6, is for a slow or busy machine. It multiplies the short
+waits after which brain does without something: a hook's 1.5 s, a look at git, a note on a file, a
+new memory's `related`. It is a variable only; set it for the host, then run `brain down`. Hosts
+allow a hook 5 s, so hooks gain nothing past 3."""
 
 
 def pages() -> dict[str, str]:

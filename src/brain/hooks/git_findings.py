@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from brain.hooks.connection import Connection
+from brain.settings.patience import stretched
 from brain.workspace.files import Workspace
 from brain.workspace.git_facts import GitFacts
 
-_FOR_THE_GATEWAY_S = 0.7
+_FOR_THE_GATEWAY_S = stretched(0.7)
 """Of the time until the hook gives up. A slow git must not cost a denial."""
 
 

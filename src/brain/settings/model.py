@@ -20,7 +20,7 @@ from pydantic import (
 
 from brain.schemas.errors import Misconfigured
 from brain.schemas.fields import LISTED, Name, explain
-from brain.settings import sources
+from brain.settings import patience, sources
 from brain.settings.home import Home, default_folder
 from brain.settings.sources import CONTEXT_WINDOW, WATCHED, gateway_root
 
@@ -185,6 +185,7 @@ class Settings(BaseModel):
 
 def load(environ: Mapping[str, str] = os.environ) -> Settings:
     home = Home.from_environment(environ)
+    patience.factor(environ)
     try:
         settings = Settings.model_validate(sources.read(home, Settings.model_fields, environ))
     except ValidationError as error:

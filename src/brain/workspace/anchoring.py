@@ -12,6 +12,7 @@ from typing import Any
 
 from brain.core.validity import Change
 from brain.schemas.paths import FOLDER
+from brain.settings.patience import stretched
 from brain.workspace.answers import Stamp, stamp
 from brain.workspace.files import Workspace, content_hash, look_at
 from brain.workspace.outlines import (
@@ -29,7 +30,7 @@ _MOST_IN_A_FILE = 20
 _MOST_SYMBOL_CHARS = 200
 _MOST_SEARCHED, _MOST_PARSED = 300, 8
 """Of the files to which a definition may have moved."""
-_RECOVERY_S = 0.05
+_RECOVERY_S = stretched(0.05)
 """How long one reply looks for the content behind old hashes. The next one continues."""
 _SETTLED_NS = 2_000_000_000
 _MOST_FORMER_NAMES = 200

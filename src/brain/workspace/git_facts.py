@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from brain.settings.patience import stretched
 from brain.workspace import edit_reports
 from brain.workspace.automatic_leases import Tickets
 from brain.workspace.branches import branch_in
@@ -18,7 +19,7 @@ from brain.workspace.worktrees import Tree
 
 _MOST_COMPARED = 50
 _MOST_COLLISIONS = 500
-_REPORT_S = 0.25
+_REPORT_S = stretched(0.25)
 _FAULTS = (OSError, ValueError, LookupError, TypeError)
 """Git has failed, or one of its files or of our journals is not as it should be."""
 

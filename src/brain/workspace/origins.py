@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from brain.core.validity import Fate
+from brain.settings.patience import stretched
 from brain.workspace import branch_logs, journals
 from brain.workspace.branch_fates import Case, Judge
 from brain.workspace.branches import head_in, shortened
@@ -22,7 +23,7 @@ from brain.workspace.worktrees import Tree, digest, signature
 
 Json = Mapping[str, Any]
 _HEADS = "refs/heads/"
-_WITHIN_S = 1
+_WITHIN_S = stretched(1)
 _MOST_REMEMBERED = 2000
 _MOST_TIPS = 20
 _SAMPLED = 8

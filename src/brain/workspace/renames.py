@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
+from brain.settings.patience import stretched
 from brain.workspace.answers import Answers
 from brain.workspace.committed_moves import CommittedMoves, paths_in
 from brain.workspace.git_objects import Git
@@ -16,9 +17,9 @@ from brain.workspace.project import git_folder, own_git_folder
 from brain.workspace.refs import commits_of
 from brain.workspace.uncommitted_moves import UncommittedMoves
 
-_PATIENCE_S = 0.8
+_PATIENCE_S = stretched(0.8)
 """For one question. A hook gives up after 1.5 s."""
-_WITHIN_S = 0.25
+_WITHIN_S = stretched(0.25)
 """For all the files of a folder. Answers are kept, so the next call gets further."""
 _MOST_STEPS, _MOST_TOUCHED, _MOST_VERSIONS = 20, 2000, 40
 
