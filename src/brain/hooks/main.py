@@ -13,15 +13,16 @@ from brain.hooks.asking import ask
 from brain.hooks.connection import Connection
 from brain.hooks.hosts import HostEvent
 from brain.hooks.upkeep import keep_current
+from brain.settings.patience import stretched
 from brain.workspace import processes
 from brain.workspace.files import Workspace
 
-_DEADLINE_S = 1.5
-_COLD_DEADLINE_S = 4.5
+_DEADLINE_S = stretched(1.5)
+_COLD_DEADLINE_S = stretched(4.5)
 """While the stack is on its way up. Hosts are set to allow a hook 5 s."""
-_SERVER_START_S = 1.0
+_SERVER_START_S = stretched(1.0)
 """A host starts `brain mcp` beside its first hook, which waits this long for a sign of it."""
-_ASKING_S = 0.7
+_ASKING_S = stretched(0.7)
 HOSTS = ("claude-code", "codex", "git")
 
 

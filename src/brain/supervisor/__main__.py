@@ -4,17 +4,16 @@ import fcntl
 import logging
 import os
 import signal
-import sys
 import threading
 import time
 
 import psutil
 
 from brain.schemas.errors import BrainError
-from brain.schemas.tool import Queue
 from brain.settings import logs, model
 from brain.settings.model import Settings
-from brain.supervisor.programs import TUNING, Program, trim_logs
+from brain.supervisor import launching
+from brain.supervisor.programs import trim_logs
 from brain.supervisor.servers import Servers
 from brain.supervisor.state import Running, State, servers_digest, settings_digest
 
@@ -37,7 +36,7 @@ def supervise(settings: Settings) -> None:
     if before and before.settings != state.settings:
         before.stop_processes()
     try:
-        programs = [*Servers(settings).programs(), *_workers()]
+        programs = [*Servers(settings).programs(), *launching.workers()]
     except BrainError as error:
         log.error("%s", error)
         state.phase, state.error = "failed", str(error)
@@ -64,14 +63,6 @@ def supervise(settings: Settings) -> None:
     state.stop_processes()
     home.state.unlink(missing_ok=True)
     log.info("Stopped")
-
-
-def _workers() -> list[Program]:
-    options = {"env": {**TUNING, **os.environ}}
-    brain = [sys.executable, "-P", "-m", "brain"]
-    workers = [Program(kind, [*brain, "worker", kind], options) for kind in Queue]
-    # Hooks cannot afford to import a Redis client, so they call this gateway on its socket.
-    return [*workers, Program("gateway", [*brain, "serve", "--socket"], options)]
 
 
 def main() -> None:
