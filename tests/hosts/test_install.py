@@ -193,7 +193,8 @@ def test_a_bad_file_is_named_before_anything_changes(user, host, name, content, 
 )
 def test_the_hosts_own_variables_move_its_files(user, host, variables, written):
     user.brain("install", host, **{k: str(user.home / v) for k, v in variables.items()})
-    assert {str(path.relative_to(user.home)) for path in user.files()} == written
+    record = "it's a $home/installs.json"
+    assert {str(path.relative_to(user.home)) for path in user.files()} == {*written, record}
 
 
 def test_a_dry_run_writes_nothing_and_shows_no_secret(user):

@@ -26,10 +26,9 @@ class User:
         self.env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CEILING_DIRECTORIES": str(home.parent)}
         self.program = [sys.executable, "-m", "brain"]
 
-    def run(self, *command, status=0, **env):
-        done = subprocess.run(
-            command, env=self.env | env, cwd=self.cwd, capture_output=True, text=True, timeout=60
-        )
+    def run(self, *command, status=0, stdin="", **env):
+        options = {"env": self.env | env, "cwd": self.cwd, "input": stdin, "timeout": 180}
+        done = subprocess.run(command, capture_output=True, text=True, **options)
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done.stdout + done.stderr

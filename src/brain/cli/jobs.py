@@ -14,6 +14,7 @@ class Listed(NamedTuple):
 
 JOBS: dict[str, dict[str, Listed]] = {
     "Get started": {
+        "init": Listed("init", "Set everything up for this repository. Start here."),
         "install": Listed("hosts", "Set brain up in one host, or guard commits."),
         "demo": Listed("demo", "Watch two agents share memories."),
     },

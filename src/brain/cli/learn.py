@@ -64,10 +64,10 @@ def git(undo: bool, as_json: bool) -> None:
     if undo:
         show_undone("commit", run_reporting(_undo_git(), as_json), as_json)
     else:
-        show_learned("commit", run_reporting(_learn_git(), as_json), as_json)
+        show_learned("commit", run_reporting(learn_git(), as_json), as_json)
 
 
-async def _learn_git() -> Tally:
+async def learn_git() -> Tally:
     settings, root = load_settings(), Workspace(Path.cwd()).root
     Repository(root)  # It refuses any other folder, before a stack is started for nothing.
     async with connected(settings) as client:

@@ -13,7 +13,7 @@ from brain.learning.upkeep import Upkeep
 from brain.schemas.errors import Invalid
 from brain.settings.sources import gateway_root
 
-_SHARING = (
+SHARING = (
     "This sends your prompts, your agents' answers and their commands in this project, past and "
     "future, to the team gateway at {}, where everyone on the project can read them."
 )
@@ -28,10 +28,10 @@ def sessions(share: bool, undo: bool, as_json: bool) -> None:
     if undo:
         show_undone("turn", run_reporting(_undo(), as_json), as_json)
     else:
-        show_learned("turn", run_reporting(_learn(share), as_json), as_json)
+        show_learned("turn", run_reporting(learn_sessions(share), as_json), as_json)
 
 
-async def _learn(share: bool) -> Tally:
+async def learn_sessions(share: bool) -> Tally:
     settings = load_settings()
     async with connected(settings) as client:
         store = (settings.home, client.caller.project, settings.url)
@@ -46,7 +46,7 @@ async def _learn(share: bool) -> Tally:
 
 
 def _ask_to_share(url: str) -> None:
-    warning = _SHARING.format(gateway_root(url))
+    warning = SHARING.format(gateway_root(url))
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise Invalid(f"{warning} Nothing was read. To agree, run it again with --share.")
     if not click.confirm(f"{warning} Send them?", err=True):

@@ -26,7 +26,7 @@ from brain.cli.running import (
 )
 from brain.importers.configuring import add_settings
 from brain.importers.formats import recognise
-from brain.importers.found import Skipped
+from brain.importers.found import Skipped, Source
 from brain.importers.sending import Sender
 from brain.schemas.errors import BrainError
 from brain.schemas.fields import Json
@@ -70,7 +70,7 @@ def import_(path: Path, dry_run: bool, as_json: bool) -> None:
                 _print(f"Skipped {skipped.place}: {skipped.reason}")
 
         try:
-            report = run(_import(path, dry_run, skip))
+            report = run(import_source(recognise(path, Workspace(Path.cwd())), dry_run, skip))
         except BrainError as error:
             if as_json:
                 print_json(error.to_json())
@@ -85,9 +85,8 @@ def import_(path: Path, dry_run: bool, as_json: bool) -> None:
     sys.exit(int(not report["success"]))
 
 
-async def _import(path: Path, dry_run: bool, on_skip: Callable[[Skipped], None]) -> Json:
-    settings, source = load_settings(), recognise(path, Workspace(Path.cwd()))
-    omissions = Omissions()
+async def import_source(source: Source, dry_run: bool, on_skip: Callable[[Skipped], None]) -> Json:
+    settings, omissions = load_settings(), Omissions()
 
     def skip(skipped: Skipped) -> None:
         omissions.add(skipped)

@@ -1,5 +1,7 @@
 """Where each host keeps its user-level servers, hooks and skills."""
 
+import os
+import shutil
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,6 +11,11 @@ from brain.hosts.hooks import Event, Hooks
 from brain.hosts.server import Server
 
 Environ = Mapping[str, str]
+MOVING = (
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "CLINE_DIR", "CLINE_DATA_DIR", "CLINE_MCP_SETTINGS_PATH"),
+    *("XDG_CONFIG_HOME", "OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH"),
+)
+"""The variables that move a host's files."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,15 @@ class Host:
     """Whether it asks before every tool that has no rule in its hooks' file."""
     trusts_hooks: bool = False
     """Whether it records in its servers' file which hooks the user trusts."""
+    commands: tuple[str, ...] = ()
+    folder: Path | None = None
+    """Of its settings."""
+
+    def sign(self, environ: Environ) -> str | None:
+        """What shows that it is on this machine: its command, or its settings."""
+        commands = (shutil.which(command, path=environ.get("PATH")) for command in self.commands)
+        places = filter(os.path.exists, map(str, filter(None, (self.folder, self.server.path))))
+        return next(filter(None, (*commands, *places)), None)
 
 
 def _path(environ: Environ, variable: str, default: Path) -> Path:
@@ -52,6 +68,8 @@ def _claude_code(environ: Environ) -> Host:
         Hooks(folder / "settings.json", "claude-code", events),
         folder / "skills",
         asks_permission=True,
+        commands=("claude",),
+        folder=folder,
     )
 
 
@@ -74,6 +92,8 @@ def _codex(environ: Environ) -> Host:
         Hooks(folder / "hooks.json", "codex", events),
         Path.home() / ".agents/skills",
         trusts_hooks=True,
+        commands=("codex",),
+        folder=folder,
     )
 
 
@@ -87,6 +107,8 @@ def _cline(environ: Environ) -> Host:
         "name yours with `--workspace FOLDER`. Its CLI needs nothing.",
         skills=folder / "skills",
         also_reads=(Path.home() / ".agents/skills",),
+        commands=("cline",),
+        folder=folder,
     )
 
 
@@ -99,6 +121,8 @@ def _cursor(environ: Environ) -> Host:
             Path.home() / name / "skills" for name in (".agents", ".claude", ".codex")
         ),
         workspace="${workspaceFolder}",
+        commands=("cursor", "cursor-agent"),
+        folder=Path.home() / ".cursor",
     )
 
 
@@ -110,6 +134,8 @@ def _claude_desktop(environ: Environ) -> Host:
         Server(folder / "Claude/claude_desktop_config.json"),
         "Quit Claude Desktop and start it again. It has no working directory, so it uses the "
         "project named by `--project NAME`, and without that shares no repository's memories.",
+        commands=("claude-desktop",),
+        folder=folder / "Claude",
     )
 
 
@@ -122,6 +148,8 @@ def _openclaw(environ: Environ) -> Host:
         "Restart OpenClaw. `openclaw mcp probe brain` checks the connection.",
         skills=folder / "skills",
         also_reads=(folder / "workspace/skills", Path.home() / ".agents/skills"),
+        commands=("openclaw",),
+        folder=folder,
     )
 
 
@@ -133,3 +161,8 @@ HOSTS: dict[str, Callable[[Environ], Host]] = {
     "claude-desktop": _claude_desktop,
     "openclaw": _openclaw,
 }
+
+
+def found(environ: Environ) -> dict[str, str]:
+    """The hosts on this machine, each with what shows it."""
+    return {name: sign for name, host in HOSTS.items() if (sign := host(environ).sign(environ))}

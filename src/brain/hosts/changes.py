@@ -22,6 +22,8 @@ class Change:
 class Plan:
     changes: list[Change] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    keeps_backups: bool = True
+    """If not, taking brain out of a settings file also deletes brain's copies of that file."""
     _seen: dict[Path, bytes | None] = field(default_factory=dict)
 
     def read(self, path: Path) -> bytes | None:

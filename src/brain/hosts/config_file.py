@@ -44,14 +44,23 @@ class ConfigFile:
         self._plan.write(self._path, self._encode(text), what, mode)
 
     def uninstall(self, what: str) -> None:
-        if self._content is None or not self.installed:
-            return
+        if self._content is not None and self.installed:
+            self._take_out(self._content, what)
+        elif not self._plan.keeps_backups:
+            self._plan.delete(self._origin)
+        if not self._plan.keeps_backups:
+            self._plan.delete(self._backup)
+
+    def _take_out(self, content: bytes, what: str) -> None:
         saved, origin = read(self._origin), self.origin()
         with blaming(self._path):
             text = self._part.taken_from(self.text, origin)
         if text != origin:
-            self._plan.back_up(self._path, self._content, self._backup)
+            if self._plan.keeps_backups:
+                self._plan.back_up(self._path, content, self._backup)
             self._plan.write(self._path, self._encode(text), f"remove {what}")
+            if not self._plan.keeps_backups:
+                self._plan.delete(self._origin)
         elif saved is None:
             self._plan.delete(self._path)
         else:

@@ -23,6 +23,10 @@ class Guard:
         """The guard of the repository that holds `folder`."""
         self._repository = Repository(folder, follows_git_dir=True)
 
+    @property
+    def trees(self) -> list[Path]:
+        return self._repository.trees
+
     def launch(self) -> Launch | None:
         places: list[Relay | HookFile] = [
             Relay(self._repository),

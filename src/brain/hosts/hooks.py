@@ -66,6 +66,15 @@ class Hooks:
                 emptied += bool(places and not kept)
         return {place: to for place, to in moves.items() if place != to}
 
+    def launches(self, text: str) -> dict[str, Launch]:
+        """How brain is run, for each event that runs it."""
+        commands = {
+            name: jsontext.get(text, ("hooks", name, group, "hooks", handler, "command"))
+            for name, group, handler in self._ours(text)
+        }
+        launches = {name: Launch.from_hook(one, self.host) for name, one in commands.items()}
+        return {name: launch for name, launch in launches.items() if launch}
+
     def _ours(self, text: str) -> list[Place]:
         return [
             (name, group_index, index)

@@ -24,6 +24,10 @@ class Permissions:
         with blaming(self._record):
             self._added = (plan.read(self._record) or b"").decode("utf-8-sig").split()
 
+    @property
+    def were_added(self) -> bool:
+        return bool(self._added)
+
     def is_in(self, text: str) -> bool:
         return bool(self._added) and not set(self._added).isdisjoint(_rules(text, "allow"))
 

@@ -12,12 +12,18 @@ from brain.hosts.changes import Plan, blaming
 from brain.hosts.config_file import ConfigFile
 from brain.hosts.guard import Guard
 from brain.hosts.hooks import Hooks
+from brain.hosts.installs import Installs
 from brain.hosts.launch import Launch
 from brain.hosts.permissions import HooksAndPermissions, Permissions
 from brain.hosts.team import Team, check_url
 from brain.hosts.trust import ServerAndTrust
 from brain.schemas.errors import BrainError, Invalid
 from brain.settings.home import Home
+
+_OF_ONE_HOST = (
+    *("BRAIN_PROJECT", "BRAIN_WORKSPACE", "BRAIN_LANGUAGE"),
+    *("BRAIN_AUTO_LEASE", "BRAIN_WATCH", "BRAIN_CONTEXT_WINDOW"),
+)
 
 
 def install(name: str | None, git: bool, environ: Environ, *, allow: bool = True) -> Plan:
@@ -31,8 +37,13 @@ def install(name: str | None, git: bool, environ: Environ, *, allow: bool = True
         if language not in skill.LANGUAGES:
             raise Invalid(f"The language must be en or zh, not {language}.")
         _install_host(plan, HOSTS[name](environ), launch, language, allow)
+    installs = Installs(home)
+    if name:
+        installs.add_host(name, environ)
     if git:
-        Guard(Path.cwd()).install(plan, launch)
+        (guard := Guard(Path.cwd())).install(plan, launch)
+        installs.add_repository(guard.trees[0] if guard.trees else Path.cwd())
+    installs.save(plan)
     plan.notes += [
         f"{variable} has a password, which is copied with it. To avoid that, set it in "
         f"{home.config} instead and install again."
@@ -40,6 +51,18 @@ def install(name: str | None, git: bool, environ: Environ, *, allow: bool = True
         if re.search(r"://[^/@]*:[^/]*@|[?&]password=", value)
     ]
     return plan
+
+
+def refresh(name: str, environ: Environ, *, allow: bool = True) -> Plan:
+    """Installs, but keeps what was chosen for this host when brain first went in."""
+    host = HOSTS[name](environ)
+    server = ConfigFile(host.server, Plan())
+    if server.installed:
+        earlier = host.server.settings(server.text)
+        environ = {key: str(earlier[key]) for key in _OF_ONE_HOST if key in earlier} | {**environ}
+        if host.hooks and host.asks_permission and ConfigFile(host.hooks, Plan()).installed:
+            allow = allow and Permissions(host.hooks.path, Plan()).were_added
+    return install(name, False, environ, allow=allow)
 
 
 def uninstall(name: str | None, git: bool, environ: Environ) -> Plan:
@@ -63,6 +86,15 @@ def uninstall(name: str | None, git: bool, environ: Environ) -> Plan:
             in_use |= _guard_config(Guard(Path.cwd()))
     for config in sorted(homes - in_use):
         ConfigFile(Team(config), plan).uninstall("the gateway's URL and token")
+    return plan
+
+
+def erase(name: str, environ: Environ) -> Plan:
+    """Takes brain out of a host along with its backups, whichever other hosts still have it."""
+    plan, host = Plan(keeps_backups=False), HOSTS[name](environ)
+    _uninstall_server_and_hooks(plan, host, ConfigFile(host.server, plan))
+    if host.skills:
+        skill.uninstall(plan, host.skills)
     return plan
 
 

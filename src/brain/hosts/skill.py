@@ -51,6 +51,14 @@ def uninstall(plan: Plan, skills: Path) -> None:
         plan.add(f"move {aside} back to {folder}", folder, partial(aside.rename, folder))
 
 
+def is_installed(skills: Path) -> bool:
+    return _MARK in (read(skills / "brain/SKILL.md") or b"")
+
+
+def is_current(skills: Path) -> bool:
+    return read(skills / "brain/SKILL.md") in map(_shipped, LANGUAGES)
+
+
 def rivals(own: Path, others: Iterable[Path]) -> list[Path]:
     """Skills of the same name that the host also loads, such as brain 1.2's `brain-v1.2.0`."""
     folders = [path for skills in (own, *others) for path in sorted(skills.glob("brain-v*"))]

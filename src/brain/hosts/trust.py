@@ -32,6 +32,10 @@ class ServerAndTrust:
     def is_in(self, text: str) -> bool:
         return self.server.is_in(text) or bool(self._new_keys(text))
 
+    def knows_brains_hooks(self, text: str) -> bool:
+        """Whether the user has passed a verdict on any of them."""
+        return None in self._new_keys(text).values()
+
     def taken_from(self, text: str, origin: str) -> str:
         if new_keys := self._new_keys(text):
             states = tomltext.get(text, _STATE)

@@ -42,6 +42,13 @@ async def learn(client: Client, settings: Settings, on_progress: OnProgress) -> 
     return tally
 
 
+def any_transcript(environment: Mapping[str, str]) -> bool:
+    """Of any project: none is opened before the user has agreed."""
+    folders = (folder for host in _HOSTS for folder in host.folders(environment))
+    listed = (names for folder in folders for _, _, names in os.walk(folder))
+    return any(name.endswith(".jsonl") for names in listed for name in names)
+
+
 class _Survey:
     """Of the transcripts on this machine. `note` spares the next one opening other projects'."""
 
