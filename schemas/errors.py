@@ -45,6 +45,10 @@ class Upgrading(Unavailable):
     """The database's schema is being upgraded, which may take any time."""
 
 
+class DiskFull(Unavailable):
+    """A disk has no space left. All is well again once some is freed."""
+
+
 class Overloaded(BrainError):
     """A limit on load was reached, and nothing was changed."""
 

@@ -64,17 +64,11 @@ class Connection:
         return judging.apply(reply, workspace)
 
     def _post(self, url: str, body: bytes) -> Callable[[], bytes]:
-        from http.client import HTTPConnection, HTTPSConnection
-        from urllib.parse import urlsplit
+        from brain.hooks.posting import post
 
-        parts, token = (
-            urlsplit(sources.gateway_root(url)),
-            str(self.settings.get("token", "")).strip(),
-        )
-        connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(parts.netloc)
+        token = str(self.settings.get("token", "")).strip()
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        connection.request("POST", f"{parts.path}/api/call", body, headers)
-        return lambda: connection.getresponse().read()
+        return post(f"{sources.gateway_root(url)}/api/call", body, headers)
 
     def _post_locally(self, body: bytes) -> Callable[[], bytes]:
         """Importing http.client would bring in ssl and email on every edit."""

@@ -40,7 +40,7 @@ class Servers:
         """The servers that the settings do not replace, ready to start."""
         if self._settings.database_url and self._settings.redis_url:
             return []
-        install.ensure(self._settings.cache)
+        install.ensure(self._settings.cache, mirror=self._settings.conda_mirror)
         self._check_reachable()
         sockets = self._hand_over(self._home.server_sockets)
         postgres = [] if self._settings.database_url else [self._postgres(sockets)]
@@ -57,6 +57,7 @@ class Servers:
     def _redis(self, sockets: str) -> Program:
         command = [str(self._bin / "redis-server"), "--port", "0", "--save", "", "--hz", "5"]
         command += ["--unixsocket", f"{sockets}/redis.sock", "--unixsocketperm", "700"]
+        command += ["--dir", sockets]
         return Program("redis", command, self._options(), is_server=True)
 
     def _create_cluster(self) -> None:

@@ -9,6 +9,8 @@ from pydantic import BaseModel, ValidationError
 
 from brain import __version__
 from brain.atomic_files import replacing
+from brain.schemas.errors import DiskFull
+from brain.settings import disk
 from brain.settings.home import Home
 from brain.settings.model import Settings
 from brain.settings.sources import OF_THE_CALLER
@@ -44,6 +46,8 @@ class State(BaseModel):
     running_since: float = 0
     servers: str
     settings: str
+    version: str | None = None
+    """Of the supervisor. Releases up to 2.2 wrote none."""
     supervisor: Running
     processes: list[Running] = []
 
@@ -54,9 +58,14 @@ class State(BaseModel):
         except (OSError, ValidationError):
             return None
 
-    def write(self, home: Home) -> None:
-        with replacing(home.state) as file:
-            file.write(self.model_dump_json().encode())
+    def write(self, home: Home) -> bool:
+        """False on a full disk, which must not end the supervisor."""
+        try:
+            with disk.writing_to(home.path), replacing(home.state) as file:
+                file.write(self.model_dump_json().encode())
+        except DiskFull:
+            return False
+        return True
 
     def stop_processes(self) -> None:
         """Workers first, so that they can finish what they have taken."""
