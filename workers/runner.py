@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from brain.bus.client import Bus
 from brain.bus.worker import BellWorker
 from brain.schemas.tool import Queue
+from brain.settings.heap import release_in_pauses
 from brain.settings.model import Settings
 from brain.store.database import Database
 from brain.workers.chores import CONTEXT_KEY, Chores
@@ -30,6 +31,9 @@ async def run(kinds: Sequence[Queue], settings: Settings) -> None:
     async with asyncio.TaskGroup() as group:
         for kind in kinds:
             group.create_task(_serve(kind, settings, stop))
+        releasing = group.create_task(release_in_pauses())
+        await stop.wait()
+        releasing.cancel()
 
 
 async def _serve(kind: Queue, settings: Settings, stop: asyncio.Event) -> None:
