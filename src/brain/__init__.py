@@ -13,4 +13,6 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",  # those of huggingface_hub, hf_xet and transformers
     DISABLE_SAFETENSORS_CONVERSION="1",  # transformers would name the model to a web service
 )
+# pydantic's plugins would see every call, and looking for them reads each package's metadata.
+os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 serve_old_paths()

@@ -18,10 +18,13 @@ _PROSE = ("content", "query", "task", "text")
 
 
 @cache
-def generated() -> dict[str, click.Command]:
+def generated(only: str | None = None) -> dict[str, click.Command]:
+    """Building them all takes a tenth of a second, so one can be asked for by its name."""
     commands: dict[str, click.Command] = {}
     for tool in TOOLS.values():
         group, _, rest = tool.name.partition("_")
+        if only not in (None, group if group in _GROUPS else _dashed(tool.name)):
+            continue
         if group in _GROUPS:
             parent = commands.setdefault(group, click.Group(group, help=_GROUPS[group]))
             assert isinstance(parent, click.Group)

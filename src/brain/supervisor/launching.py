@@ -10,6 +10,7 @@ from brain.supervisor.programs import TUNING, Program
 _LIGHT = [kind for kind in Queue if kind is not Queue.EMBEDDING]
 _SHARED = (
     *("brain.cli.root", "brain.cli.deployment", "brain.cli.serve", "brain.workers.runner"),
+    "brain.gateway.events",
     *(f"brain.workers.{kind}.duties" for kind in _LIGHT),
 )
 """Imported by name: the supervisor holds them for its children, and calls none of them."""
