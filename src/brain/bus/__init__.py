@@ -1,4 +1,4 @@
-
+"""Redis: queues, replies and heartbeats. Nothing here has to survive a wipe."""
 
 import sys
 from importlib import import_module
