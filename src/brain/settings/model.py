@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -192,5 +193,21 @@ def load(environ: Mapping[str, str] = os.environ) -> Settings:
         raise Misconfigured(
             f"{explain(error, Settings, 'setting')} Check the BRAIN_* variables and {home.config}."
         ) from None
+    settings._home = home
+    return settings
+
+
+def load_what_is_valid(environ: Mapping[str, str] = os.environ) -> Settings:
+    """With defaults in place of the rest, for commands that must work when `load` does not."""
+    home, names, valid = Home.from_environment(environ), Settings.model_fields, {}
+    given: dict[str, Any] = {name: environ.get(f"BRAIN_{name.upper()}") for name in names}
+    with suppress(Misconfigured):
+        given = sources.read(home, names, environ)
+    for name, value in given.items():
+        with suppress(ValidationError):
+            if value not in (None, ""):
+                Settings.model_validate({name: value})
+                valid[name] = value
+    settings = Settings.model_validate(valid)
     settings._home = home
     return settings
