@@ -49,9 +49,7 @@ class Connection:
             "judges": True,
             **(facts or {}),
         }
-        body = json.dumps({"tool": "hook", "arguments": event, "caller": caller}).encode()
-        url = self.settings.get("url")
-        receive = self._post(url, body) if url else self._post_locally(body)
+        receive = self.send("hook", event, caller)
         if event["kind"] in _SEARCHING:  # There is time for this while a worker searches.
             import_module("brain.workspace.judging")
         reply: dict[str, Any] = json.loads(receive())
@@ -62,6 +60,14 @@ class Connection:
         from brain.workspace import judging
 
         return judging.apply(reply, workspace)
+
+    def send(
+        self, tool: str, arguments: dict[str, Any], caller: dict[str, Any]
+    ) -> Callable[[], bytes]:
+        """Returns what waits for the reply."""
+        body = json.dumps({"tool": tool, "arguments": arguments, "caller": caller}).encode()
+        url = self.settings.get("url")
+        return self._post(url, body) if url else self._post_locally(body)
 
     def _post(self, url: str, body: bytes) -> Callable[[], bytes]:
         from brain.hooks.posting import post
