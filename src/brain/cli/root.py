@@ -1,6 +1,7 @@
 """The command group. A command's module is imported only when it is used."""
 
 import importlib
+import os
 import sys
 from typing import Any
 
@@ -19,7 +20,7 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = importlib.import_module(f"brain.cli.{COMMANDS[cmd_name].module}")
-        generated = module.generated() if COMMANDS[cmd_name].module == TOOL else {}
+        generated = module.generated(cmd_name) if COMMANDS[cmd_name].module == TOOL else {}
         found = (*generated.values(), *vars(module).values())
         return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
 
@@ -35,6 +36,13 @@ class _Commands(click.Group):
         except BrainError as error:
             print("\n".join([f"Error: {error}", *error.notices]), file=sys.stderr)
             sys.exit(1)
+        except OSError as error:
+            from brain.settings import disk
+
+            if not disk.is_no_space(error):
+                raise
+            place = os.path.dirname(error.filename or "") or "the output"  # noqa: PTH120
+            sys.exit(f"Error: {disk.full(place)}")
 
 
 @click.group(

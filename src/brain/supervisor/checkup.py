@@ -1,0 +1,142 @@
+"""What `brain doctor` can tell of this machine while nothing runs. It downloads nothing."""
+
+import os
+import socket
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from brain import conda
+from brain.models.manifest import Recipe
+from brain.schemas.errors import Misconfigured
+from brain.schemas.health import Check, Level
+from brain.settings import disk, model, proxies
+from brain.settings.model import Settings
+from brain.supervisor import install
+
+_LOW_BELOW = 1000 * disk.MB
+_PROBE_S = 3
+_SERVER_S = 20
+
+
+def machine(settings: Settings) -> Iterator[Check]:
+    yield _check("settings", *_settings())
+    yield _check("disk:home", *_disk(settings.home.path, "BRAIN_HOME"))
+    if not settings.url:
+        yield _check("disk:cache", *_disk(settings.cache, "BRAIN_CACHE", _downloaded(settings)))
+        yield _check("servers", *_servers(settings))
+        yield _check("model:files", *_model(settings))
+    for subject, (address, is_needed) in _addresses(settings).items():
+        yield _check(f"proxy:{subject}", *_proxy(address, is_needed))
+
+
+def _check(component: str, level: Level, message: str) -> Check:
+    return Check(component=component, level=level, message=message)
+
+
+def _settings() -> tuple[Level, str]:
+    try:
+        model.load()
+    except Misconfigured as error:
+        return "error", f"{error} Correct or remove that; the checks below use defaults for it."
+    return "ok", "Valid."
+
+
+def _disk(folder: Path, variable: str, is_complete: bool = False) -> tuple[Level, str]:
+    """`is_complete` says that nothing has to be written there now."""
+    elsewhere, level = f"set {variable} to another folder", _level(not is_complete)
+    nearest = next(filter(os.path.exists, (folder, *folder.parents)))
+    if not nearest.is_dir():
+        return "error", f"{nearest} is not a folder. Move it away, or {elsewhere}."
+    if not os.access(nearest, os.W_OK):
+        return level, f"{nearest} cannot be written to. Change its permissions, or {elsewhere}."
+    if full := disk.shortage(folder):
+        return level, str(full)
+    if (free := disk.free_bytes(folder)) is None:
+        return "ok", f"{folder} can be written to."
+    if free < _LOW_BELOW:
+        return "warn", f"Only {free // disk.MB} MB are free for {folder}. Free some space."
+    return "ok", f"{free / 1e9:,.1f} GB are free for {folder}."
+
+
+def _level(matters_now: bool) -> Level:
+    return "error" if matters_now else "warn"
+
+
+def _needs_servers(settings: Settings) -> bool:
+    return not (settings.database_url and settings.redis_url)
+
+
+def _lacks_servers(settings: Settings) -> bool:
+    return _needs_servers(settings) and not install.installed(settings.cache)
+
+
+def _lacks_model(settings: Settings) -> bool:
+    try:
+        return not Recipe.of(settings.model, "embed", settings).prepared
+    except (OSError, ValueError):
+        return True
+
+
+def _downloaded(settings: Settings) -> bool:
+    return not (_lacks_servers(settings) or _lacks_model(settings))
+
+
+def _servers(settings: Settings) -> tuple[Level, str]:
+    prefix = install.prefix(settings.cache)
+    if not _needs_servers(settings):
+        return "ok", "Postgres and Redis are your own."
+    if _lacks_servers(settings):
+        return "error", "Postgres and Redis are not downloaded. Run `brain init` or `brain up`."
+    for program in (prefix / "bin/postgres", prefix / "bin/redis-server"):
+        try:
+            subprocess.run(
+                [program, "--version"], capture_output=True, check=True, timeout=_SERVER_S
+            )
+        except (OSError, subprocess.SubprocessError):
+            return "error", f"{program} does not run. Delete {prefix}, then run `brain up`."
+    return "ok", f"Postgres and Redis are in {prefix}."
+
+
+def _model(settings: Settings) -> tuple[Level, str]:
+    recipe = Recipe.of(settings.model, "embed", settings)
+    if (
+        recipe.name.startswith("/")
+        and not recipe.folder.exists()
+        and not Path(recipe.name).is_dir()
+    ):
+        return "error", f"The model's folder {recipe.name} does not exist. Correct BRAIN_MODEL."
+    if _lacks_model(settings):
+        return "error", (
+            f"{recipe.name} is not downloaded, so search goes by keyword. Run `brain up`."
+        )
+    return "ok", f"{recipe.name} is in {recipe.folder}."
+
+
+def _addresses(settings: Settings) -> dict[str, tuple[str, bool]]:
+    """Those that brain connects to, each with whether it has to now."""
+    if settings.url:
+        return {"gateway": (settings.url, True)}
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
+    return {
+        "servers": (conda.channel_address(settings.conda_mirror), _lacks_servers(settings)),
+        "models": (hub, _lacks_model(settings)),
+    }
+
+
+def _proxy(address: str, is_needed: bool) -> tuple[Level, str]:
+    shown = conda.without_secrets(address).partition("?")[0]
+    try:
+        if not (proxy := proxies.for_address(address)):
+            return "ok", f"No proxy applies to {shown}."
+    except Misconfigured as error:
+        return _level(is_needed), str(error)
+    try:
+        socket.create_connection((proxy.host, proxy.port), _PROBE_S).close()
+    except OSError as error:
+        return _level(is_needed), (
+            f"{shown} is reached through {proxy}, which does not answer "
+            f"({error.strerror or error}). Start it, correct or unset the variable, or list the "
+            "host in NO_PROXY."
+        )
+    return "ok", f"{shown} is reached through {proxy}, which is listening."
