@@ -39,16 +39,40 @@ def install(
 @click.command()
 @_host
 @click.option("--git", is_flag=True, help="Remove the current repository's pre-commit guard.")
+@click.option("--all", "everything", is_flag=True, help="Remove all that brain has installed.")
+@click.option("--delete-data", is_flag=True, help="With --all: delete the data too, unasked.")
+@click.option("-y", "--yes", is_flag=True, help="With --all: ask nothing. That keeps the data.")
 @_dry_run
-def uninstall(host: str | None, git: bool, dry_run: bool) -> None:
-    """Take brain out of a host. Memories stay."""
-    _require_target(host, git)
-    _run(planning.uninstall(host, git, os.environ), dry_run)
+def uninstall(
+    host: str | None,
+    git: bool,
+    dry_run: bool,
+    everything: bool = False,
+    delete_data: bool = False,
+    yes: bool = False,
+) -> None:
+    """Take brain out of a host. Memories stay.
+
+    With --all, stop the stack and remove brain from every host and repository, along with the
+    servers and models that it downloaded. It asks before it deletes the database, archives and
+    backups, and keeps them if nobody answers.
+    """
+    if everything and (host or git):
+        raise click.UsageError("--all covers every host and repository, so name none.")
+    if delete_data and not everything:
+        raise click.UsageError("--delete-data goes with --all.")
+    if everything:
+        from brain.cli.removal import remove_everything
+
+        remove_everything(dry_run, delete_data=delete_data or (False if yes else None))
+    else:
+        _require_target(host, git, "--git or --all")
+        _run(planning.uninstall(host, git, os.environ), dry_run)
 
 
-def _require_target(host: str | None, git: bool) -> None:
+def _require_target(host: str | None, git: bool, flags: str = "--git") -> None:
     if not host and not git:
-        raise click.UsageError(f"Name a host ({', '.join(HOSTS)}), or give --git.")
+        raise click.UsageError(f"Name a host ({', '.join(HOSTS)}), or give {flags}.")
 
 
 def _run(plan: Plan, dry_run: bool) -> None:

@@ -15,6 +15,7 @@ class Listed(NamedTuple):
 JOBS: dict[str, dict[str, Listed]] = {
     "Get started": {
         "init": Listed("init", "Set everything up for this repository. Start here."),
+        "doctor": Listed("doctor", "Check the set-up, and say how to mend each fault."),
         "install": Listed("hosts", "Set brain up in one host, or guard commits."),
         "demo": Listed("demo", "Watch two agents share memories."),
     },
@@ -56,7 +57,7 @@ JOBS: dict[str, dict[str, Listed]] = {
         "import": Listed("transfer", "Import notes, an export or another tool's memory."),
         "export": Listed("transfer", "Write memories as JSON lines or Markdown."),
         "cleanup": Listed(TOOL, "Archive or purge old session snapshots."),
-        "uninstall": Listed("hosts", "Take brain out of a host."),
+        "uninstall": Listed("hosts", "Take brain out of a host, or with --all off this machine."),
     },
     "Run the local stack": {
         "up": Listed("stack", "Start it, and return when search is ready."),

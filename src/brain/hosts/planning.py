@@ -8,7 +8,7 @@ from pathlib import Path
 
 from brain.hosts import skill, tomltext
 from brain.hosts.catalogue import HOSTS, Environ, Host
-from brain.hosts.changes import Plan, blaming
+from brain.hosts.changes import Plan, blaming, read
 from brain.hosts.config_file import ConfigFile
 from brain.hosts.guard import Guard
 from brain.hosts.hooks import Hooks
@@ -17,7 +17,7 @@ from brain.hosts.launch import Launch
 from brain.hosts.permissions import HooksAndPermissions, Permissions
 from brain.hosts.team import Team, check_url
 from brain.hosts.trust import ServerAndTrust
-from brain.schemas.errors import BrainError, Invalid
+from brain.schemas.errors import BrainError, Invalid, Misconfigured
 from brain.settings.home import Home
 
 _OF_ONE_HOST = (
@@ -92,9 +92,26 @@ def uninstall(name: str | None, git: bool, environ: Environ) -> Plan:
 def erase(name: str, environ: Environ) -> Plan:
     """Takes brain out of a host along with its backups, whichever other hosts still have it."""
     plan, host = Plan(keeps_backups=False), HOSTS[name](environ)
-    _uninstall_server_and_hooks(plan, host, ConfigFile(host.server, plan))
+    try:
+        _uninstall_server_and_hooks(plan, host, ConfigFile(host.server, plan))
+    except Misconfigured:  # A broken file matters only if brain may be in this host.
+        files = (host.server.path, *([host.hooks.path] if host.hooks else []))
+        if any(b"brain" in (read(file) or b"") for file in files):
+            raise
+        plan = Plan()
     if host.skills:
         skill.uninstall(plan, host.skills)
+    return plan
+
+
+def erase_guard(root: Path) -> Plan:
+    Guard(root).uninstall(plan := Plan())
+    return plan
+
+
+def leave_team(home: Home) -> Plan:
+    plan = Plan(keeps_backups=False)
+    ConfigFile(Team(home.config), plan).uninstall("the gateway's URL and token")
     return plan
 
 
