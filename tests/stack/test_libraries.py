@@ -41,7 +41,8 @@ def imported_packages():
 
 
 def test_everything_that_the_source_imports_is_declared():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    listed = [*project["dependencies"], *project["optional-dependencies"]["torch"]]
     declared = {canonicalize_name(r.name): r.specifier for r in map(Requirement, listed)}
     imported = set(imported_packages()) - sys.stdlib_module_names - {"brain"}
     assert {"redis", "pgvector", "mcp_types"} <= imported

@@ -100,7 +100,7 @@ def test_the_lean_encoder_gives_the_librarys_tokens(unstarted):
     recipe = Recipe.of(unstarted.settings.rerank_model, "rerank", unstarted.settings)
     path, longest = recipe.folder / "tokenizer.json", recipe.prepare().max_tokens
     lean, whole = (load_encoder(path, longest, lean=choice) for choice in (True, False))
-    odd = ["", "  a\t\n b ", "ＡＢＣ① ﬁ é 𓀀𓀁 🙂", "a </s> b", "x" * 300, samples.LONG_NOTE * 9]
+    odd = ["", "  a\t\n b ", "ＡＢＣ① ﬁ é 𓀀𓀁 🙂", "a </s> <mask>", "x" * 300, samples.LONG_NOTE * 9]
     notes = texts([ENGINEERING], "memories") + odd
     pairs = list(zip(cycle(texts([ENGINEERING], "questions")), notes))
     assert isinstance(lean, LeanEncoder)

@@ -4,62 +4,82 @@ A form is kept only if its output agrees with the original's. Otherwise the next
 float32, and last the model as it is, for torch to run.
 """
 
-import logging
 import shutil
+import subprocess
 import sys
-import warnings
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
-import torch
+from huggingface_hub import file_exists, try_to_load_from_cache
 
-from brain.models import samples, tuning
-from brain.models.manifest import Manifest, Recipe
+from brain.models import samples, torch_python, tuning
+from brain.models.manifest import Manifest, Recipe, Task
 from brain.models.onnx_runtime import GRAPH, OnnxRuntime
+from brain.models.preparing import building, run_as_child
+from brain.models.runtime import Runtime
 from brain.models.torch_runtime import TorchRuntime
+from brain.schemas.errors import Misconfigured
 
 _MAX_TOKENS = 512
-_AGREEMENT = {True: 0.99, False: 0.9999}
-
-
-class _Graph(torch.nn.Module):  # type: ignore[misc]
-    """The whole model, pooling included, as a function of plain tensors."""
-
-    def __init__(self, model: Any, inputs: list[str], output: str) -> None:
-        super().__init__()
-        self.model, self.inputs, self.output = model, inputs, output
-
-    def forward(self, *tensors: Any) -> Any:
-        return self.model(dict(zip(self.inputs, tensors, strict=True)))[self.output]
+LEAST_AGREEMENT = {True: 0.99, False: 0.9999}
+"""With 8-bit weights, and without."""
 
 
 def export(recipe: Recipe) -> None:
-    work = recipe.folder.with_name(f"{recipe.folder.name}.partial")
-    shutil.rmtree(work, ignore_errors=True)
-    original = TorchRuntime(recipe.name, recipe.task, "cpu", _MAX_TOKENS, attention="eager")
-    manifest = _describe(original, recipe)
-    work.mkdir()
-    if recipe.form != "torch":
-        try:
-            manifest = _to_onnx(original, recipe, manifest, work)
-        except Exception as error:  # noqa: BLE001
-            print(f"ONNX export failed, so torch will run it: {error}", file=sys.stderr)
-    if manifest.runtime == "torch":
-        shutil.rmtree(work)
-        original.model.save(str(work))
-    (work / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
-    shutil.rmtree(recipe.folder, ignore_errors=True)
-    work.rename(recipe.folder)
+    if not torch_python.has_extra():
+        _export_in_another_python(recipe)
+        return
+    onnxruntime.set_default_logger_severity(4)
+    original = load_original(recipe.name, recipe.task)
+    manifest = describe(original, recipe.task)
+    with building(recipe) as work:
+        if recipe.form != "torch":
+            try:
+                manifest = _to_onnx(original, recipe, manifest, work)
+            except Exception as error:  # noqa: BLE001
+                print(f"ONNX export failed, so torch will run it: {error}", file=sys.stderr)
+        if manifest.runtime == "torch":
+            shutil.rmtree(work)
+            original.model.save(str(work))
+        manifest.write(work)
 
 
-def _describe(original: TorchRuntime, recipe: Recipe) -> Manifest:
+def _export_in_another_python(recipe: Recipe) -> None:
+    if not _exists(recipe.name):  # A slip of the hand should not cost the download of torch.
+        raise Misconfigured("there is no such folder, and the hub has no such model")
+    recipe.torch_python.ensure()
+    command = recipe.torch_python.command("brain.models.export")
+    done = subprocess.run(
+        command, input=recipe.model_dump_json(), stdout=subprocess.PIPE, text=True
+    )
+    if done.returncode:
+        raise Misconfigured(done.stdout.strip().rpartition("\n")[2] or "torch has crashed")
+
+
+def _exists(name: str) -> bool:
+    """sentence-transformers also looks for a bare name among its own models."""
+    repositories = [name] if "/" in name else [f"sentence-transformers/{name}", name]
+    files = list(product(repositories, ("modules.json", "config.json")))
+    return (
+        Path(name).is_dir()
+        or any(isinstance(try_to_load_from_cache(*file), str) for file in files)
+        or any(file_exists(*file) for file in files)
+    )
+
+
+def load_original(name: str, task: Task) -> TorchRuntime:
+    return TorchRuntime(name, task, "cpu", _MAX_TOKENS, attention="eager")
+
+
+def describe(original: TorchRuntime, task: Task) -> Manifest:
     model = original.model
     manifest = Manifest(
         runtime="torch", max_tokens=min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
     )
-    if recipe.task == "embed":
+    if task == "embed":
         prompts = model.prompts
         manifest.query_prompt = prompts.get("query") or ""
         manifest.document_prompt = prompts.get("document") or prompts.get("passage") or ""
@@ -70,16 +90,26 @@ def _describe(original: TorchRuntime, recipe: Recipe) -> Manifest:
     return manifest
 
 
-def _to_onnx(original: TorchRuntime, recipe: Recipe, known: Manifest, work: Path) -> Manifest:
-    tokenizer, traced = original.model.tokenizer, work / "traced" / GRAPH
-    traced.parent.mkdir()
-    example = tokenizer(samples.NOTES[:2], padding=True, return_tensors="pt")
-    inputs = list(example)
-    output = "sentence_embedding" if recipe.task == "embed" else "scores"
+def trace(original: TorchRuntime, task: Task, target: Path) -> None:
+    import torch
+
+    example = original.model.tokenizer(samples.NOTES[:2], padding=True, return_tensors="pt")
+    inputs, output = list(example), "sentence_embedding" if task == "embed" else "scores"
+
+    class Whole(torch.nn.Module):  # type: ignore[misc]
+        """The model, pooling included, as a function of plain tensors."""
+
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = original.model
+
+        def forward(self, *tensors: Any) -> Any:
+            return self.model(dict(zip(inputs, tensors, strict=True)))[output]
+
     torch.onnx.export(
-        _Graph(original.model, inputs, output).eval(),
+        Whole().eval(),
         tuple(example.values()),
-        str(traced),
+        str(target),
         input_names=inputs,
         output_names=["output"],
         dynamic_axes={name: {0: "batch", 1: "tokens"} for name in inputs}
@@ -87,21 +117,29 @@ def _to_onnx(original: TorchRuntime, recipe: Recipe, known: Manifest, work: Path
         opset_version=17,
         dynamo=False,
     )
+
+
+def _to_onnx(original: TorchRuntime, recipe: Recipe, known: Manifest, work: Path) -> Manifest:
+    tokenizer, traced = original.model.tokenizer, work / "traced" / GRAPH
+    traced.parent.mkdir()
+    trace(original, recipe.task, traced)
     tokenizer.backend_tokenizer.save(str(work / "tokenizer.json"), pretty=False)  # Loads sooner.
     for int8 in [True, False] if recipe.form == "int8" else [False]:
         tuning.write(traced, work / GRAPH, int8)
         changes = {"runtime": "onnx", "int8": int8, "pad_id": tokenizer.pad_token_id}
         manifest = known.model_copy(update=changes)
-        manifest.agreement = _agreement(original, OnnxRuntime(work, manifest, 2), recipe, manifest)
-        if manifest.agreement >= _AGREEMENT[int8]:
+        ours = OnnxRuntime(work, manifest, 2)
+        manifest.agreement = agreement(original, ours, recipe.task, manifest)
+        if manifest.agreement >= LEAST_AGREEMENT[int8]:
             shutil.rmtree(traced.parent)
             return manifest
     raise ValueError(f"its output agrees with the original's only to {manifest.agreement:.4f}")
 
 
-def _agreement(original: TorchRuntime, ours: OnnxRuntime, recipe: Recipe, known: Manifest) -> float:
+def agreement(original: Runtime, ours: Runtime, task: Task, known: Manifest) -> float:
+    """On the samples: the least cosine between their vectors, or how their scores correlate."""
     notes = [*samples.NOTES, samples.LONG_NOTE]
-    if recipe.task == "rerank":
+    if task == "rerank":
         pairs = [(question, note) for question in samples.QUESTIONS[:2] for note in notes]
         pairs += [(note, note) for note in samples.NOTES]
         return float(np.corrcoef(original.run(pairs)[:, 0], ours.run(pairs)[:, 0])[0, 1])
@@ -115,11 +153,4 @@ def _agreement(original: TorchRuntime, ours: OnnxRuntime, recipe: Recipe, known:
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    onnxruntime.set_default_logger_severity(4)
-    logging.disable(logging.WARNING)
-    try:
-        export(Recipe.model_validate_json(sys.argv[1]))
-    except Exception as failure:  # noqa: BLE001
-        print(f"\n{type(failure).__name__}: {' '.join(str(failure).split())[:300]}")
-        sys.exit(1)
+    run_as_child(export)

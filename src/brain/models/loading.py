@@ -1,13 +1,14 @@
 """Loads a prepared model into this process."""
 
-import ctypes
 import logging
 from dataclasses import dataclass
 
 from brain.models.manifest import Manifest, Recipe
 from brain.models.onnx_runtime import OnnxRuntime
 from brain.models.runtime import Runtime
-from brain.schemas.errors import Misconfigured
+from brain.models.torch_process import TorchProcess
+from brain.schemas.errors import BrainError, Misconfigured
+from brain.settings.heap import release_memory as release_memory
 from brain.settings.model import Settings
 
 log = logging.getLogger(__name__)
@@ -21,12 +22,12 @@ class Loaded:
 
 def load(recipe: Recipe, settings: Settings) -> Loaded:
     try:
-        manifest = recipe.prepare()
+        recipe, manifest = _prepared(recipe)
         runtime = _runtime(recipe, manifest, settings)
         runtime.run(["warm"] if recipe.task == "embed" else [("warm", "up")])
         if recipe.task == "embed":
             runtime.run_in_bulk(["warm"], "", lambda: None)
-    except Misconfigured:
+    except BrainError:
         raise
     except Exception as error:
         raise Misconfigured(
@@ -38,18 +39,18 @@ def load(recipe: Recipe, settings: Settings) -> Loaded:
     return Loaded(manifest, runtime)
 
 
+def _prepared(recipe: Recipe) -> tuple[Recipe, Manifest]:
+    """After an upgrade with no network, what an earlier release exported goes on serving."""
+    try:
+        return recipe, recipe.prepare()
+    except BrainError:
+        earlier = recipe.model_copy(update={"use_blueprint": False})
+        if not earlier.prepared:
+            raise
+        return earlier, earlier.prepare()
+
+
 def _runtime(recipe: Recipe, manifest: Manifest, settings: Settings) -> Runtime:
     if manifest.runtime == "onnx":
         return OnnxRuntime(recipe.folder, manifest, settings.embedding_threads)
-    import torch
-
-    from brain.models.torch_runtime import TorchRuntime
-
-    torch.set_num_threads(settings.embedding_threads)
-    return TorchRuntime(str(recipe.folder), recipe.task, settings.device, manifest.max_tokens)
-
-
-def release_memory() -> None:
-    """glibc keeps what parsing a tokenizer or unloading a model has freed, unless asked."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    return TorchProcess(recipe, manifest, settings)

@@ -3,10 +3,11 @@
 import json
 import threading
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tokenizers import Tokenizer
 from tokenizers.models import Unigram
 
@@ -26,6 +27,27 @@ class Encoder:
         return [_rows(found, found.ids) for found in self._tokenizer.encode_batch_fast(inputs)]
 
 
+class _Vocabulary:
+    """Keeps only a 64-bit hash of each piece. A dict of the default cross-encoder's takes 60 MB."""
+
+    def __init__(self, pieces: Sequence[str]) -> None:
+        hashes = _hashes(pieces)
+        self._ids = np.argsort(hashes)
+        self._hashes = hashes[self._ids]
+
+    def ids(self, pieces: Sequence[str]) -> dict[str, int]:
+        """Of those that it has."""
+        hashes = _hashes(pieces)
+        places = np.searchsorted(self._hashes, hashes) % len(self._hashes)
+        known = np.flatnonzero(self._hashes[places] == hashes)
+        return {pieces[at]: int(self._ids[places[at]]) for at in known}
+
+
+def _hashes(pieces: Sequence[str]) -> Any:
+    """Of the bytes: as a str, one Chinese character hashes like two Latin ones."""
+    return np.fromiter((hash(piece.encode()) for piece in pieces), np.int64)
+
+
 class LeanEncoder(Encoder):
     """Gives a Unigram model only the pieces that occur in the texts at hand.
 
@@ -35,11 +57,12 @@ class LeanEncoder(Encoder):
     def __init__(self, described: dict[str, Any], max_tokens: int) -> None:
         model = described["model"]
         vocabulary, self._unknown = model["vocab"], model["unk_id"]
-        self._ids = {piece: at for at, (piece, _) in enumerate(vocabulary)}
+        self._vocabulary = _Vocabulary([piece for piece, _ in vocabulary])
         self._scores = array("d", (score for _, score in vocabulary))
-        self._longest = max(map(len, self._ids))
+        self._longest = max(len(piece) for piece, _ in vocabulary)
         # The rarest piece stays, since the cost of an unknown character is reckoned from it.
         self._always = [vocabulary[self._unknown][0], min(vocabulary, key=lambda v: v[1])[0]]
+        self._always += [token["content"] for token in described["added_tokens"]]
         self._busy = threading.Lock()
         bare = described | {"model": model | {"vocab": [vocabulary[self._unknown]], "unk_id": 0}}
         super().__init__(Tokenizer.from_str(json.dumps(bare)), max_tokens)
@@ -48,10 +71,10 @@ class LeanEncoder(Encoder):
         texts = {t for given in inputs for t in ([given] if isinstance(given, str) else given)}
         with self._busy:
             words = {word for text in texts for word in self._words(text)}
-            pieces = dict.fromkeys([*self._always, *(p for w in words for p in self._pieces(w))])
-            self._tokenizer.model = Unigram([(p, self._scores[self._ids[p]]) for p in pieces], 0)
+            ids = self._vocabulary.ids([*self._always, *(p for w in words for p in self._parts(w))])
+            self._tokenizer.model = Unigram([(p, self._scores[at]) for p, at in ids.items()], 0)
             return [
-                _rows(found, [self._ids.get(token, self._unknown) for token in found.tokens])
+                _rows(found, [ids.get(t.strip(), self._unknown) for t in found.tokens])
                 for found in self._tokenizer.encode_batch(inputs)
             ]
 
@@ -59,11 +82,10 @@ class LeanEncoder(Encoder):
         normal = self._tokenizer.normalizer.normalize_str(text)
         return [word for word, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(normal)]
 
-    def _pieces(self, word: str) -> Iterator[str]:
+    def _parts(self, word: str) -> Iterator[str]:
         for start in range(len(word)):
             for stop in range(start + 1, min(len(word), start + self._longest) + 1):
-                if (piece := word[start:stop]) in self._ids:
-                    yield piece
+                yield word[start:stop]
 
 
 def _rows(found: Any, ids: list[int]) -> Encoded:

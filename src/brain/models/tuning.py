@@ -1,13 +1,16 @@
 """Makes a traced ONNX graph faster. The export checks afterwards that it still agrees."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import onnxruntime
-from onnxruntime.quantization import quantize_dynamic
+
+with suppress(ModuleNotFoundError):  # They come with torch, and are used only after tracing.
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
 
 
 def write(traced: Path, target: Path, int8: bool) -> None:
