@@ -19,7 +19,7 @@ from brain.schemas.errors import Invalid
 from brain.schemas.fields import Json, Request
 from brain.schemas.leases import LOCK_ACQUIRE
 from brain.schemas.review import Review
-from brain.schemas.tool import ATTENDED, Caller, Effect
+from brain.schemas.tool import ATTENDED, Caller, Checkout, Effect
 from brain.workspace.anchoring import former_names
 from brain.workspace.files import Place, Workspace, look_at, repositories_in
 
@@ -116,6 +116,7 @@ def _for_lease(workspace: Workspace, places: list[Place], caller: Caller) -> Jso
         "project": holder.project,
         "own_project": caller.project if caller.session.startswith(ATTENDED) else None,
         "label": None,
+        "checkout": Checkout.model_validate(holder.checkout),
         "folds_case": holder.folds_case,
     }
 

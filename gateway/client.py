@@ -12,17 +12,19 @@ from typing import Any, Protocol
 from brain.gateway.branch_reports import watch_branches
 from brain.gateway.call_meta import printable
 from brain.gateway.checkouts import send_from
+from brain.gateway.following import CheckoutWatch
 from brain.gateway.git_watch import GitWatch
 from brain.gateway.served_agents import Agent, ServedAgents
 from brain.schemas.catalogue import AnyTool
 from brain.schemas.errors import BrainError
 from brain.schemas.fields import Json, Request
 from brain.schemas.health import HEALTHCHECK
+from brain.schemas.operations import STATUS
+from brain.schemas.paths import name_of_checkout
 from brain.schemas.team import ATTEND, LEAVE
-from brain.schemas.tool import ATTENDED, Caller, Effect, Nothing
+from brain.schemas.tool import ATTENDED, Caller, Checkout, Effect, Nothing
 from brain.settings.model import Settings
 from brain.workspace.files import Workspace
-from brain.workspace.project import project_of
 
 
 class Backend(Protocol):
@@ -59,8 +61,7 @@ class Client:
         agent = settings.agent or f"agent-{self._suffix}"
         self._git = GitWatch(self._backend.call, workspace, settings.home.path)
         self.caller = Caller(
-            project=settings.project or project_of(workspace.root),
-            label=None if settings.project else _label(workspace),
+            project=settings.project or workspace.project,
             agent=agent,
             session=ATTENDED + secrets.token_hex(6) if source == "mcp" else f"cli-{agent}"[:200],
             source=source,
@@ -69,17 +70,32 @@ class Client:
             worktree=self._git.worktree,
         )
         self._agents = ServedAgents(settings, self.caller)
+        self._checkout = CheckoutWatch(self._backend.call, settings)
+        self._take_project_of(workspace, [self.caller])
         self._attended: set[Agent] | None = None
         """Those that have had heartbeats and have not left. None until `attend` is called."""
 
     def move_to(self, workspace: Workspace) -> None:
-        """For a host that names its workspace only after the handshake."""
-        self.workspace, self.caller.folds_case = workspace, workspace.folds_case
-        self._git.workspace = workspace
-        self.caller.worktree = self._git.worktree
-        if not self._project_is_set:
-            self.caller.project, self.caller.label = workspace.project, _label(workspace)
-        self._agents.own.announced = False
+        """For a host that names its workspace after the handshake, or a folder that enters git."""
+        self.workspace = self._git.workspace = workspace
+        agents = {self._agents.own, *self._agents.present()}
+        self._take_project_of(workspace, [agent.caller for agent in agents])
+        for agent in agents:
+            agent.caller.folds_case, agent.caller.worktree = (
+                workspace.folds_case,
+                self._git.worktree,
+            )
+            agent.announced = False
+
+    def _take_project_of(self, workspace: Workspace, callers: list[Caller]) -> None:
+        for caller in () if self._project_is_set else callers:
+            caller.checkout = checkout = Checkout.model_validate(workspace.checkout)
+            caller.project, caller.label = checkout.project, name_of_checkout(checkout.folder)
+
+    def _look_at_checkout(self, *, at_rest: bool = False) -> None:
+        with suppress(OSError):  # Git is moving its files, which the next look will notice.
+            if (now := self._checkout.look(self.workspace, at_rest=at_rest)) is not self.workspace:
+                self.move_to(now)
 
     def meet(self, host: str | None, host_session: str | None = None) -> None:
         """Take the host's name, unless the settings give one, and note its id for this session."""
@@ -105,6 +121,9 @@ class Client:
             while True:
                 await self._report(self._agents.present())
                 await asyncio.sleep(1)
+                if not self._project_is_set:
+                    self._look_at_checkout(at_rest=True)
+                    self._checkout.report(self.workspace, self.caller)
         finally:
             for task in watching:
                 task.cancel()
@@ -131,6 +150,7 @@ class Client:
             await self._backend.call(LEAVE, Nothing(), agent.caller)
 
     async def close(self) -> None:
+        self._checkout.close()
         await self._backend.close()
 
     async def call(self, tool: AnyTool, arguments: Any, terminal: str | None = None) -> Json:
@@ -142,16 +162,17 @@ class Client:
             except BrainError:
                 if tool is not HEALTHCHECK:  # Which says more than this error could.
                     raise
+        remarks = []
+        if not (self._project_is_set or tool is HEALTHCHECK or tool is STATUS):
+            self._look_at_checkout()
+            remarks = await self._checkout.catch_up(self.workspace, agent.caller, tool)
         # What it takes on must not look abandoned from the start.
         if not agent.announced and (terminal or tool.effect is not Effect.READS):
             await self._report(self._agents.present())
         offset = time.localtime().tm_gmtoff // 60
         caller = agent.caller.model_copy(update={"utc_offset_minutes": offset})
         send, is_set = self._backend.call, self._project_is_set
-        return await send_from(
+        result = await send_from(
             self.workspace, send, tool, request, caller, project_is_set=is_set, git=self._git
         )
-
-
-def _label(workspace: Workspace) -> str | None:
-    return printable(workspace.root.name) or None
+        return result | {"notices": [*result.get("notices", ()), *remarks]} if remarks else result

@@ -4,12 +4,13 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from brain.bus import metrics
 from brain.bus.client import Bus, new_call
 from brain.bus.connection import allow_many_connections
-from brain.gateway.events import Events
+from brain.gateway.aliases import ProjectTracker
 from brain.gateway.leases import LockTools
 from brain.gateway.operations import Operations
 from brain.gateway.scrubbing import scrub_without_stalling
@@ -21,13 +22,20 @@ from brain.schemas.errors import BrainError, Forbidden, Unavailable
 from brain.schemas.fields import Json, Model, Request
 from brain.schemas.messages import EVERYONE, Message
 from brain.schemas.operations import Activity
+from brain.schemas.projects import ABOUT_PROJECTS
 from brain.schemas.tool import Caller, Effect, In, Out, Tool
 from brain.settings.model import Settings
+
+if TYPE_CHECKING:
+    from brain.gateway.events import Events
 
 Handler = Callable[[Caller, Any], Awaitable[Model]]
 
 _ECHO = "That text is brain's own injection, which is stored already. Nothing was changed."
 _UNCOUNTED = {"attend", "leave", "overview", "status", "board"}
+_ABOUT_PROJECTS = {tool.name for tool in ABOUT_PROJECTS}
+_NO_USE = {*_UNCOUNTED, "healthcheck", *_ABOUT_PROJECTS}
+"""These are no use of the caller's project."""
 _FIRST_HEARTBEAT_S = 0.6
 """An agent is present to its host from the handshake, and to the team about this much later."""
 _NOT_WORK = {"task_status", "task_update", "message", "healthcheck"}
@@ -47,8 +55,9 @@ class Dispatcher:
         self._meter = metrics.Meter(bus.redis)
         self._sessions = SessionTracker(bus, settings.max_calls_per_s)
         self._worktrees = WorktreeTracker(bus.redis)
+        self._projects = ProjectTracker(bus)
         locks, operating = LockTools(bus), Operations(bus)
-        self._events = Events(bus, locks, settings, self._sessions)
+        self._settings, self._locks = settings, locks
         self.handlers = dict(
             [
                 _answers(leases.LOCK_ACQUIRE, locks.acquire),
@@ -62,21 +71,34 @@ class Dispatcher:
                 _answers(operations.RETRY, operating.retry),
                 _answers(team.ATTEND, self._sessions.attend),
                 _answers(team.LEAVE, self._sessions.leave),
-                _answers(team.HOOK, self._events.react),
+                _answers(team.HOOK, lambda caller, event: self._events.react(caller, event)),
             ]
         )
+
+    @cached_property
+    def _events(self) -> "Events":
+        from brain.gateway.events import Events  # Only a gateway that hooks call needs it.
+
+        return Events(self.bus, self._locks, self._settings, self._sessions)
 
     async def close(self) -> None:
         await self._sessions.close()
         await self._meter.close()
         await self.bus.close()
 
+    async def settle(self, caller: Caller) -> Caller:
+        """With the ids of its projects. Refuses one that its token does not allow."""
+        return caller if caller.settled else await self._projects.settle(caller)
+
     async def call(
         self, tool: AnyTool, request: Request, caller: Caller, abandoned: Abandoned | None = None
     ) -> Json:
         started, outcome = time.perf_counter(), "ok"
         try:
+            caller = await self.settle(caller)
             _authorise(tool, request, caller)
+            if tool.name not in _NO_USE:
+                self._projects.note_use(caller)
             if tool is not team.HOOK:  # Whose agent is not known yet.
                 await self._worktrees.follow_call(caller, at_work=tool.name in TOOLS)
             result = await self._answer(tool, request, caller, abandoned)
@@ -86,7 +108,8 @@ class Dispatcher:
         finally:
             if tool.name not in _UNCOUNTED:
                 self._meter.count(tool.name, outcome, 1000 * (time.perf_counter() - started))
-        if _writes(tool, request) and not getattr(request, "dry_run", False):
+        is_activity = tool.name not in _ABOUT_PROJECTS and not getattr(request, "dry_run", False)
+        if is_activity and _writes(tool, request):
             self._meter.note(caller.project, _activity(tool, caller, result))
         return result
 
@@ -125,6 +148,10 @@ class Dispatcher:
             if tool.effect is Effect.READS:
                 raise
             raise Unavailable(f"{error} {tool.if_unanswered}") from error
+        if isinstance(scrubbed, leases.Acquire) and scrubbed.wait_ms:
+            moved = await self._projects.settle(caller)
+            if moved.project != caller.project:  # It was merged during the wait.
+                return await self._run(tool, scrubbed, moved)
         if tool is leases.LOCK_ACQUIRE and result["success"]:
             self._sessions.took_lease(caller)
         return result

@@ -16,6 +16,7 @@ from brain.schemas import (
     memory,
     messages,
     operations,
+    projects,
     review,
     search,
     tasks,
@@ -86,6 +87,7 @@ INTERNAL: list[AnyTool] = [
     transfer.IMPORT_RECORDS,
     transfer.EXPORT_RECORDS,
     transfer.LIST_PROJECTS,
+    *projects.ABOUT_PROJECTS,
 ]
 """What brain's own commands, hooks and dashboard may also ask of a gateway."""
 
@@ -104,6 +106,7 @@ PRIVATE: list[AnyTool] = [
     messages.SETTLE_MAIL,
     messages.NOTE_SHOWN,
     operations.RETRY_PASSAGES,
+    projects.READ_ALIASES,
     tasks.RESUME_CLAIMS,
 ]
 """What only gateways and workers ask of workers."""

@@ -8,6 +8,8 @@ FOLDER, FILE = "folder", "file"
 """What the caller's side saw at a path, where it does not give a hash of the content."""
 MOST_SUBMODULES = 50
 """Of those whose own projects one call reads."""
+MOST_FOLDERS = 2000
+"""Of those in a new repository whose own memories are looked for."""
 DELETED = "deleted"
 """In place of a hash, in a report of unmerged changes."""
 
@@ -16,6 +18,12 @@ def tidy(path: str) -> str:
     """Forward slashes, composed accents, a capital drive letter, and no `.`, `..` or `//`."""
     slashed = re.sub(r"[\\/]+", "/", unicodedata.normalize("NFC", path.strip()))
     return posixpath.normpath(re.sub(r"^[a-z](?=:/)", lambda drive: drive[0].upper(), slashed))
+
+
+def name_of_checkout(folder: str) -> str | None:
+    """What people call the project that is in a folder, or in a bare repository."""
+    name = folder.rpartition("/")[2].removesuffix(".git")
+    return "".join(filter(str.isprintable, name)).strip()[:200] or None
 
 
 def in_superproject(name: str, folder: str) -> str:

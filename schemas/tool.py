@@ -3,13 +3,13 @@
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime, timedelta, timezone
 from enum import Enum, StrEnum, auto
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
 from brain.schemas.anchors import Anchor
 from brain.schemas.errors import Forbidden, Invalid
-from brain.schemas.fields import FilePath, Json, Maybe, Model, Name, Request, explain
+from brain.schemas.fields import FilePath, Json, Maybe, Model, Name, Request, explain, text_of
 from brain.schemas.origins import Origin
 from brain.schemas.paths import MOST_SUBMODULES
 from brain.schemas.worktrees import Worktree
@@ -103,6 +103,18 @@ class Nothing(Request):
     """The request of a tool without arguments."""
 
 
+Folder = Annotated[str, text_of(1024)]
+
+
+class Checkout(Model):
+    """The repository or folder that a caller has its project from."""
+
+    project: Name
+    folder: Folder
+    names_it: bool = True
+    """False once the project is known to be one that this checkout was merged into."""
+
+
 class Caller(Model):
     """Who is calling, as the caller's side or its token says."""
 
@@ -111,6 +123,7 @@ class Caller(Model):
     session: Name
     label: Name | None = None
     """A name for the project that people recognise."""
+    checkout: Maybe[Checkout] = None
     source: Name = "mcp"
     language: Literal["en", "zh"] = "en"
     utc_offset_minutes: int = Field(default=0, gt=-1440, lt=1440)
@@ -152,6 +165,10 @@ class Caller(Model):
     """What the caller calls itself, among the agents that share its token."""
     role: Literal["read", "write", "admin"] = "admin"
     every_project: bool = True
+    granted: Maybe[list[Name]] = None
+    """The projects that its token names, unless that allows every project."""
+    settled: bool = False
+    """Whether its projects are known by their ids, and allowed: see `core.aliases.settle`."""
 
     @property
     def may_write(self) -> bool:

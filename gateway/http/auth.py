@@ -9,12 +9,16 @@ from starlette.requests import HTTPConnection
 
 from brain.bus import grants
 from brain.bus.client import Bus
+from brain.core.aliases import settle
 from brain.schemas.access import EVERY_PROJECT, Grant
-from brain.schemas.errors import Forbidden, Invalid, Unauthorized
+from brain.schemas.errors import Invalid, Unauthorized
 from brain.schemas.fields import Json, explain
 from brain.schemas.tool import Caller
 
-_OF_THE_GATEWAY = {"token": None, "alias": None, "role": "admin", "every_project": True}
+_OF_THE_GATEWAY = {
+    **{"token": None, "alias": None, "role": "admin"},
+    **{"every_project": True, "granted": None, "settled": False},
+}
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,15 @@ def default_project(grant: Grant | None, configured: str | None) -> str:
 
 
 def caller_under(grant: Grant | None, claimed: Json) -> Caller:
-    """What the caller says of itself, with whatever the token settles put over it."""
+    """`caller_of`, checked against the token as if no project had an alias."""
+    return settle(caller_of(grant, claimed), {}, for_good=False)
+
+
+def caller_of(grant: Grant | None, claimed: Json) -> Caller:
+    """What the caller says of itself, with whatever the token settles put over it.
+
+    The dispatcher checks its projects, once it knows where their names lead.
+    """
     try:
         caller = Caller.model_validate(claimed).model_copy(update=_OF_THE_GATEWAY)
     except ValidationError as error:
@@ -67,21 +79,9 @@ def caller_under(grant: Grant | None, claimed: Json) -> Caller:
         return caller
     every_project = EVERY_PROJECT in grant.projects
     if not every_project:
-        caller = _within(grant.projects, caller)
+        caller.granted = grant.projects
     # So that no session id reaches what another token's session holds.
     own = hashlib.sha256(f"{grant.name}\0{caller.session}".encode()).hexdigest()[:12]
     settled = {"agent": grant.name, "token": grant.name, "alias": caller.agent, "role": grant.role}
     session = f"{caller.session.partition('-')[0][:8]}-{own}"
     return caller.model_copy(update=settled | {"every_project": every_project, "session": session})
-
-
-def _within(projects: list[str], caller: Caller) -> Caller:
-    """Refuses a call to any other project, and leaves out the submodules that are in one."""
-    for project in (caller.project, caller.own_project):
-        if project and project not in projects:
-            raise Forbidden(
-                f"This token is for {', '.join(projects)}, not {project}. "
-                "Set BRAIN_PROJECT, or ask for another token."
-            )
-    allowed = {name: folder for name, folder in caller.submodules.items() if name in projects}
-    return caller.model_copy(update={"submodules": allowed})

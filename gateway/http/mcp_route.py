@@ -16,7 +16,7 @@ from brain.bus import cancellations
 from brain.gateway import server
 from brain.gateway.call_meta import codex_session
 from brain.gateway.dispatch import Dispatcher
-from brain.gateway.http.auth import Door, caller_under, default_project
+from brain.gateway.http.auth import Door, caller_of, default_project
 from brain.gateway.http.waiting import unless_given_up
 from brain.gateway.leases import CONVERSATION
 from brain.gateway.replies import reply, tool_result
@@ -82,6 +82,7 @@ class McpRoute:
         self._under_way[key] = names
         try:
             call = partial(self._dispatcher.call, tool, asked, abandoned=abandoned)
+            caller = await self._dispatcher.settle(caller)
             result = await unless_given_up(
                 call, asked, caller, http=request, redis=self._redis, names=[*names]
             )
@@ -107,7 +108,7 @@ class McpRoute:
             # The session, and the name unless one is given, are those that its hooks use.
             claimed["session"] = (CONVERSATION + terminal)[:200]
             claimed["agent"] = given("agent") or default_name("codex", terminal)
-        return caller_under(grant, claimed)
+        return caller_of(grant, claimed)
 
 
 def _cancellation(body: bytes) -> Json | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -36,6 +37,24 @@ class Archiver:
             folder, digests = self._settings.home.archives, set(request.digests)
             await asyncio.to_thread(_erase, folder, call.caller.project, digests)
         return Done()
+
+    async def hand_over(self, source: str, target: str) -> None:
+        def rewrite() -> None:
+            for path, archive in _archives(self._settings.home.archives):
+                if archive.project == source:
+                    _write(path, archive.model_copy(update={"project": target}))
+
+        async with self._erasing:
+            await asyncio.to_thread(rewrite)
+
+    async def remove_all(self, projects: list[str]) -> None:
+        def remove() -> None:
+            for path, archive in _archives(self._settings.home.archives):
+                if archive.project in projects:
+                    path.unlink()
+
+        async with self._erasing:
+            await asyncio.to_thread(remove)
 
     async def archive_abandoned(self) -> None:
         request, now = Cleanup(days_to_keep=self._settings.limits.days_abandoned), datetime.now(UTC)
@@ -82,12 +101,16 @@ class Archiver:
         )
 
 
-def _erase(folder: Path, project: str, digests: set[str]) -> None:
-    for path in folder.glob("sessions-*.json"):
+def _archives(folder: Path) -> Iterator[tuple[Path, Archive]]:
+    for path in sorted(folder.glob("sessions-*.json")):
         try:
-            archive = Archive.model_validate_json(path.read_bytes())
+            yield path, Archive.model_validate_json(path.read_bytes())
         except ValidationError:
             continue  # Someone has edited it, and it is theirs now.
+
+
+def _erase(folder: Path, project: str, digests: set[str]) -> None:
+    for path, archive in _archives(folder):
         found = False
         for session in archive.sessions if archive.project == project else ():
             kept = [

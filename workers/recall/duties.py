@@ -13,11 +13,13 @@ from brain.schemas import (
     leases,
     memory,
     messages,
+    projects,
     review,
     search,
     tasks,
     transfer,
 )
+from brain.workers.aliases import AliasKeeper
 from brain.workers.duties import Duties, Services
 from brain.workers.episode_finder import EpisodeFinder
 from brain.workers.evidence import Evidence
@@ -68,12 +70,17 @@ def build(services: Services) -> Duties:
         route(continuity.RETROSPECTIVE, Retrospective(services.database).prompt),
         route(leases.FILE_NOTES, Notes(services).about_paths),
         route(board.BOARD, Boards(services.database).read),
-        route(access.VERIFY_TOKEN, reads.verify_token),
         route(transfer.EXPORT_RECORDS, exports.page),
         route(transfer.LIST_PROJECTS, exports.projects),
-        route(health.PROBE_STORE, reads.probe_store),
     ]
     shown = ShownDecisions(services)
     routes = [*map(References(services.database).adding, routes)]
     routes = [*map(shown.noting, routes), route(messages.NOTE_SHOWN, shown.note)]
+    keeper = AliasKeeper(services)
+    of_no_project = [
+        route(access.VERIFY_TOKEN, reads.verify_token),
+        route(health.PROBE_STORE, reads.probe_store),
+        route(projects.READ_ALIASES, keeper.read),
+    ]
+    routes = [*map(keeper.settling, routes), *of_no_project]
     return Duties(routes, background=lambda _: uses.keep_saving())

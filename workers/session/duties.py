@@ -7,6 +7,7 @@ from brain.schemas.branch_fates import SETTLE_BRANCHES
 from brain.schemas.episodes import LEARN, UNLEARN
 from brain.schemas.health import Pong
 from brain.schemas.tool import Call, Nothing
+from brain.workers.aliases import AliasKeeper
 from brain.workers.duties import Duties, Services
 from brain.workers.evidence import Evidence
 from brain.workers.finder import Finder
@@ -56,7 +57,6 @@ def build(services: Services) -> Duties:
         ShownDecisions(services).noting(route(judgement.PLAN, Planner(services, evidence).plan)),
         route(judgement.RECORD_OUTCOME, Outcomes(services, ringer, evidence).record_outcome),
         route(transfer.IMPORT_RECORDS, Imports(services).take),
-        route(health.PING, _pong),
     ]
     routes = [*map(References(services.database).adding, routes)]
     large, deliveries = LargeCalls(services.bus.redis), Deliveries(services)
@@ -69,4 +69,5 @@ def build(services: Services) -> Duties:
         route(messages.TAKE_MAIL, deliveries.take),
         route(messages.SETTLE_MAIL, deliveries.settle),
     ]
-    return Duties([*map(large.queued, routes), *apart], background=lambda _: ringer.run())
+    routes = [*map(AliasKeeper(services).settling, [*map(large.queued, routes), *apart])]
+    return Duties([*routes, route(health.PING, _pong)], background=lambda _: ringer.run())

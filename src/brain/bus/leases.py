@@ -151,6 +151,11 @@ class Leases:
         """Those that overlap the targets, or all."""
         return _leases(await self._run("find", targets))
 
+    async def take_over(self, other: str, *, same_names: bool) -> None:
+        """From a project that has been merged into this one."""
+        terms = {"from": keys.leases(other), "project": self._project, "leased_in": keys.LEASED_IN}
+        await self._run("move", [], None, same_names=same_names, **terms)
+
     async def leave(self, session: str, *, fixed_too: bool) -> None:
         await self._run("leave", [], session=session, fixed_too=fixed_too)
 

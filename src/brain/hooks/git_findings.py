@@ -19,6 +19,11 @@ def told_of_git(
     connection: Connection, workspace: Workspace, kind: str, names: Sequence[str], auto_lease: bool
 ) -> Iterator[dict[str, Any]]:
     """Gives keys for the `Caller`. The block makes the call."""
+    is_set = connection.settings.get("project")
+    if kind == "start" and not is_set:
+        from brain.hooks import following
+
+        following.catch_up(connection, workspace)
     left_s = signal.getitimer(signal.ITIMER_REAL)[0] or 2 * _FOR_THE_GATEWAY_S
     project = connection.project(workspace)
     facts = GitFacts(workspace, connection.home.path, project, left_s - _FOR_THE_GATEWAY_S)
@@ -32,5 +37,6 @@ def told_of_git(
         facts.report()
     if kind == "edit":
         facts.announce(names)
-    yield {"committed": facts.committed, "worktree": facts.worktree or None}
+    checkout = None if is_set else workspace.checkout
+    yield {"committed": facts.committed, "worktree": facts.worktree or None, "checkout": checkout}
     facts.delivered()

@@ -8,6 +8,7 @@ from functools import partial
 from brain.core.memory import GLOBAL, Memory
 from brain.schemas.fields import Model
 from brain.schemas.memory import ListMemories
+from brain.schemas.projects import Merged
 from brain.schemas.tool import Call
 from brain.store import indexing
 from brain.store.database import Connection, Row
@@ -42,6 +43,8 @@ async def lock(db: Connection, *projects: str, label: str | None = None) -> None
         own_label = None if project == GLOBAL else label
         while not await db.fetchval(_sql("lock_scope"), project, own_label):
             await db.execute(_sql("create_scope"), project)
+            if await db.fetchval(_sql("is_merged"), project):
+                raise Merged("The project has just been merged into another.")
 
 
 async def lock_unchanged(db: Connection, project: str) -> None:

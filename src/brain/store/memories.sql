@@ -31,6 +31,11 @@ UPDATE scopes SET modified_at = modified_at WHERE project = $1
 -- name: create_scope
 INSERT INTO scopes (project) VALUES ($1) ON CONFLICT DO NOTHING
 
+-- name: is_merged
+-- A folder's id is free again for whatever is stored at that path later.
+WITH freed AS (DELETE FROM project_aliases WHERE alias = $1 AND kind = 'folder')
+SELECT EXISTS (SELECT FROM project_aliases WHERE alias = $1 AND kind <> 'folder')
+
 -- name: by_ids
 SELECT {{columns}}
 FROM unnest($2::text[]) wanted (id),

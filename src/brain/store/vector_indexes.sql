@@ -21,7 +21,8 @@ WHERE s.passages >= $1 AND m.state <> 'retired' AND m.dimension <= 4000
   AND (SELECT count(*) FROM vectors WHERE scope_id = s.id AND model_id = m.id) >= $1
 
 -- name: existing
-SELECT scope_id, model_id, dimension, state = 'retired' AS retired
+SELECT scope_id, model_id, dimension,
+       state = 'retired' OR NOT EXISTS (SELECT FROM scopes WHERE id = scope_id) AS retired
 FROM vector_indexes JOIN models ON models.id = model_id
 
 -- name: drop

@@ -6,6 +6,7 @@ import re
 import stat
 import unicodedata
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +16,12 @@ from brain.workspace.branches import branch_in
 from brain.workspace.project import (
     git_folder,
     is_work_tree,
+    main_folder,
     own_git_folder,
     pinned_project,
     project_of,
     repository_root,
+    shown_folder,
 )
 from brain.workspace.spellings import on_disk
 from brain.workspace.submodules import submodules_in, superproject_of
@@ -44,7 +47,8 @@ class Workspace:
     """
 
     def __init__(self, folder: Path, *, base: Path | None = None) -> None:
-        self.top = repository_root(Path(on_disk(str(folder.absolute()))))
+        self._folder = os.path.realpath(on_disk(str(folder.absolute())))
+        self.top = repository_root(Path(self._folder))
         self.root, self._submodules = superproject_of(self.top)
         """`root` gives the project and starts every name. In a submodule, it is above `top`."""
         self._prefix = f"{self._submodules[-1].folder}/" if self._submodules else ""
@@ -69,6 +73,31 @@ class Workspace:
             if project not in ("", self.project) and folder.isprintable()
         ]
         return dict(found[:MOST_SUBMODULES])
+
+    @cached_property
+    def checkout(self) -> dict[str, str]:
+        """A `Checkout`'s JSON."""
+        return {"project": self.project, "folder": shown_folder(main_folder(self.root))}
+
+    def stamp(self) -> list[object]:
+        """Changes when a repository is started, committed to or nested around its folder."""
+        found: list[object] = [path := self._folder]
+        while path:
+            with suppress(OSError):
+                found.append(os.lstat(f"{path}/.git").st_mtime_ns)
+            path = path.rpartition("/")[0]
+        return found
+
+    def renewed(self) -> "Workspace":
+        """The one that its folder is in now. It stays as it is if its repository has gone."""
+        now = Workspace(Path(self._folder), base=self._base)
+        if not (now.in_git and os.path.isdir(self._folder)):  # noqa: PTH112
+            return self
+        return self if now._identity == self._identity else now
+
+    @cached_property
+    def _identity(self) -> tuple[object, ...]:
+        return self.top, self.root, self.project, self.submodule_projects
 
     @property
     def in_submodule(self) -> bool:

@@ -35,11 +35,35 @@ def project_of(root: Path) -> str:
     if common and (pinned := _pinned(common)):
         return pinned
     if common is None or not is_work_tree(root):
-        return f"dir-{_digest(str(root))}"
+        return folder_project(root)
     project = _derive(common)
     with suppress(OSError):  # A read-only checkout derives it each time.
         (common / _PIN).write_text(f"{project}\n", encoding="utf-8")
     return project
+
+
+def folder_project(folder: Path) -> str:
+    """The id of a folder outside git."""
+    return f"dir-{_digest(str(folder))}"
+
+
+def first_commit_project(common: Path) -> str | None:
+    """The id that a full clone derives, if this repository has its first commit."""
+    roots = ask_git(common, "rev-list", "--first-parent", "--max-parents=0", "HEAD")
+    return f"git-{roots[:12]}" if roots and not (common / "shallow").exists() else None
+
+
+def main_folder(root: Path) -> Path:
+    """Where a work tree's repository is: its main work tree, or the bare repository."""
+    common = git_folder(root)
+    if not (common and (own_git_folder(root) / "commondir").is_file()):
+        return root
+    return common.parent if common.name.startswith(".") else common
+
+
+def shown_folder(folder: Path) -> str:
+    """Its path, as far as a call can carry it."""
+    return str(folder).encode(errors="replace").decode()[-1024:]
 
 
 def pinned_project(root: Path) -> str:
@@ -81,12 +105,19 @@ def _derive(common: Path, hops: int = 3) -> str:
         cloned_from_empty = not ask_git(other, "rev-parse", "--quiet", "--verify", "HEAD")
         if _pinned(other) or not cloned_from_empty:
             return _pinned(other) or _derive(other, hops - 1)
-    roots = ask_git(common, "rev-list", "--first-parent", "--max-parents=0", "HEAD")
-    if roots and not (common / "shallow").exists():
-        return f"git-{roots[:12]}"
+    if project := first_commit_project(common):
+        return project
     # One name for git@host:team/app.git and https://user@host/team/app.
     address = re.sub(r"^(\w+://)?([^@/]+@)?|(\.git)?/*$", "", origin).replace(":", "/").lower()
-    return f"git-{_digest(address or str(common))}"
+    return f"git-{_digest(address or _this_repository(common))}"
+
+
+def _this_repository(common: Path) -> str:
+    """With a time, since the next repository to be started at this path is another."""
+    with suppress(OSError):
+        if os.access(common, os.W_OK):  # Without a pin, only the path stays the same.
+            return f"{common} {(common / 'HEAD').stat().st_mtime_ns}"
+    return str(common)
 
 
 def ask_git(common: Path, *arguments: str) -> str:
