@@ -19,7 +19,8 @@ from brain.schemas.errors import BrainError
 from brain.schemas.health import Check, Level
 from brain.settings.home import Home
 
-_Fault = tuple[Level, str]
+_Finding = tuple[Level, str]
+_SOUND: _Finding = ("ok", "Set up.")
 _START_S = 30
 
 
@@ -30,13 +31,13 @@ def hosts(environ: Environ) -> Iterator[Check]:
     # With brain in one host, another may have been left out on purpose.
     is_in_any = any(_is_installed(HOSTS[name](environ)) for name in found)
     for name in found:
-        faults: list[_Fault] = []
+        faults: list[_Finding] = []
         try:
             faults += _of_host(HOSTS[name](environ), f"`brain install {name}`", environ, is_in_any)
         except BrainError as error:
             cause = str(error).removesuffix(" Nothing was changed.")
             faults.append(("error", f"{cause} Correct the file, then run `brain install {name}`."))
-        for level, message in dict.fromkeys(faults or [("ok", "Set up.")]):
+        for level, message in dict.fromkeys(faults or [_SOUND]):
             yield Check(component=f"host:{name}", level=level, message=message)
 
 
@@ -44,8 +45,8 @@ def guard(environ: Environ) -> Iterator[Check]:
     """The current repository's, if it has one."""
     with suppress(BrainError):
         if launch := Guard(Path.cwd()).launch():
-            faults = [*_of_launch(launch, "`brain install --git`", environ)]
-            for level, message in faults or [("ok", "Set up.")]:
+            faults = [*_of_launch(launch, "`brain install --git`", environ)] or [_SOUND]
+            for level, message in faults:
                 yield Check(component="guard", level=level, message=message)
 
 
@@ -67,7 +68,7 @@ def _is_installed(host: Host) -> bool:
     return False
 
 
-def _of_host(host: Host, install: str, environ: Environ, is_in_any: bool) -> Iterator[_Fault]:
+def _of_host(host: Host, install: str, environ: Environ, is_in_any: bool) -> Iterator[_Finding]:
     server, path = ConfigFile(host.server, Plan()), host.server.path
     hooks = ConfigFile(host.hooks, Plan()) if host.hooks else None
     entry = host.server.entry(server.text)
@@ -93,7 +94,7 @@ def _of_host(host: Host, install: str, environ: Environ, is_in_any: bool) -> Ite
         yield "warn", f"The skill in {host.skills} is missing, edited or outdated. Run {install}."
 
 
-def _of_hooks(hooks: Hooks, text: str, install: str, environ: Environ) -> Iterator[_Fault]:
+def _of_hooks(hooks: Hooks, text: str, install: str, environ: Environ) -> Iterator[_Finding]:
     launches = hooks.launches(text)
     if missing := ", ".join(event.name for event in hooks.events if event.name not in launches):
         state = "has outdated hooks, with none" if launches else "has none of brain's hooks,"
@@ -104,7 +105,7 @@ def _of_hooks(hooks: Hooks, text: str, install: str, environ: Environ) -> Iterat
         yield "warn", f"disableAllHooks in {hooks.path} switches brain's hooks off. Remove it."
 
 
-def _of_launch(launch: Launch, install: str, environ: Environ) -> Iterator[_Fault]:
+def _of_launch(launch: Launch, install: str, environ: Environ) -> Iterator[_Finding]:
     theirs, ours = (Home.from_environment(given).path for given in (launch.settings, environ))
     if theirs != ours:
         mend = f"Set BRAIN_HOME to that, or run {install} to use this one."

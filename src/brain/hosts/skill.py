@@ -56,7 +56,7 @@ def is_installed(skills: Path) -> bool:
 
 
 def is_current(skills: Path) -> bool:
-    return read(skills / "brain/SKILL.md") in map(_shipped, LANGUAGES)
+    return read(skills / "brain/SKILL.md") in [*map(_shipped, LANGUAGES)]
 
 
 def rivals(own: Path, others: Iterable[Path]) -> list[Path]:

@@ -25,7 +25,7 @@ _OF_RUNNING = (
     r"stack\.(json|lock)|starting\.lock|dashboard\.(key|html)|skills-report\.md",
     rf"(starting|windows)/{_HEX}{{64}}",
     rf"terminals/{_HEX}{{12}}-{_HEX}{{12}}",
-    r"processes/\d+-.+",
+    r"processes/\d+-([0-9a-f-]{36}-\d+)?",
 )
 _DATA = (
     r"postgres\.partial",
