@@ -1,6 +1,7 @@
 """Brings a database up to this release's schema."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import resources
@@ -10,7 +11,7 @@ import asyncpg
 
 from brain.schemas.errors import Misconfigured
 
-_LOCK = 0x627261696E  # "brain"
+LOCK = 0x627261696E  # "brain"
 _LEDGER = """
 CREATE TABLE IF NOT EXISTS migrations (
     version integer PRIMARY KEY,
@@ -34,6 +35,12 @@ class Migration:
         return hashlib.sha256(self.sql.encode()).hexdigest()
 
 
+def created(kind: str, migrations: Sequence[Migration]) -> list[str]:
+    """The names of each TABLE or SEQUENCE that they make. A database may hold others' too."""
+    pattern = re.compile(rf"^CREATE {kind} (?:IF NOT EXISTS )?(\w+)", re.MULTILINE)
+    return [name for migration in migrations for name in pattern.findall(migration.sql)]
+
+
 def shipped() -> list[Migration]:
     files = sorted(resources.files(__package__).iterdir(), key=lambda file: file.name)
     return [Migration(f.name, f.read_text("utf-8")) for f in files if f.name.endswith(".sql")]
@@ -52,10 +59,9 @@ async def migrate(
     applied: list[str] = []
     while True:
         async with connection.transaction():
-            await connection.execute("SELECT pg_advisory_xact_lock($1)", _LOCK)
+            await connection.execute("SELECT pg_advisory_xact_lock($1)", LOCK)
             await connection.execute(_LEDGER)
-            ledger = await connection.fetch("SELECT version, checksum FROM migrations")
-            step = _next(migrations, {row["version"]: row["checksum"] for row in ledger})
+            step = _next(migrations, await _ledger(connection))
             if step is None:
                 return applied
             starting(step.name)
@@ -64,6 +70,22 @@ async def migrate(
                 "INSERT INTO migrations VALUES ($1, $2, $3)", step.version, step.name, step.checksum
             )
         applied.append(step.name)
+
+
+async def already_applied(
+    connection: "asyncpg.Connection[Any]", migrations: Sequence[Migration]
+) -> list[Migration]:
+    """Like `migrate`, it refuses a database that is newer or was built otherwise."""
+    if not await connection.fetchval("SELECT to_regclass('migrations') IS NOT NULL"):
+        return []
+    ledger = await _ledger(connection)
+    _next(migrations, ledger)
+    return [migration for migration in migrations if migration.version in ledger]
+
+
+async def _ledger(connection: "asyncpg.Connection[Any]") -> dict[int, str]:
+    rows = await connection.fetch("SELECT version, checksum FROM migrations")
+    return {row["version"]: row["checksum"] for row in rows}
 
 
 def _next(migrations: Sequence[Migration], ledger: dict[int, str]) -> Migration | None:

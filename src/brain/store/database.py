@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -9,8 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import asyncpg
 
-from brain.migrations.runner import migrate, shipped
+from brain.migrations.runner import LOCK, migrate, shipped
 from brain.schemas.errors import Misconfigured, Unavailable, Upgrading
+from brain.settings import disk
+from brain.settings.home import Home
+from brain.store import backups
 
 Row = asyncpg.Record
 if TYPE_CHECKING:
@@ -23,14 +27,18 @@ _CONNECT_TIMEOUT_S = 3
 _SHORT_UPGRADE_S = 3
 """Calls wait this long for an upgrade. After that they are refused until it is done."""
 _LONGEST_PAUSE_S = 30
-_UPGRADE_SETTINGS = {
-    "application_name": "brain upgrade",
-    # Limits that the server or the role sets for queries do not suit a migration.
+_UPKEEP_SETTINGS = {
+    "application_name": "brain upkeep",
+    # Limits that the server or the role sets for queries do not suit a migration or a backup.
     "statement_timeout": "0",
     "lock_timeout": "0",
     # A paused process must not keep the others from upgrading.
     "idle_in_transaction_session_timeout": "60s",
 }
+_LIMIT_IDLE_SESSION = (
+    "SELECT set_config(name, '60s', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
+)
+"""The same between transactions, from Postgres 14 on."""
 _SESSION_SETTINGS = {
     "application_name": "brain",
     # Every query is written for one plan through indexes. Left to choose, the planner picks by
@@ -67,15 +75,26 @@ _LASTING = (
 class Database:
     """Connects, and migrates, at first use, so that a worker can be up to say Postgres is not."""
 
-    def __init__(self, address: str, *, size: int = 4, flush: bool = True) -> None:
+    def __init__(
+        self,
+        address: str,
+        *,
+        size: int = 4,
+        flush: bool = True,
+        idle_s: float = 300,
+        home: Home | None = None,
+    ) -> None:
+        """The backup before a migration goes into `home`, or else into that of BRAIN_HOME."""
+        self._home = home or Home.from_environment(os.environ)
         self._settings = _SESSION_SETTINGS | ({} if flush else {"synchronous_commit": "off"})
-        self._address, self._size = address, size
+        self._address, self._size, self._idle_s = address, size, idle_s
         self._pool: Pool | None = None
         self._opening: asyncio.Task[Pool] | None = None
         self._returning: set[asyncio.Task[None]] = set()
         self._reopen_at = 0.0
         self._migrating_since: float | None = None
         self._migration: str | None = None
+        self._backing_up = False
 
     @property
     def upgrade(self) -> str | None:
@@ -84,32 +103,32 @@ class Database:
         if since is None or time.monotonic() - since < _SHORT_UPGRADE_S:
             return None
         step = f"migration {self._migration}" if self._migration else "another process's migration"
+        step = "the backup before it" if self._backing_up else step
         return f"The database is being upgraded: {step} is running."
 
-    async def migrate(self) -> list[str]:
+    async def migrate(self, *, back_up: bool = True) -> list[str]:
         """Takes as long as the migrations do, whichever process is running them."""
-        with _translated():
-            try:
-                connection = await asyncpg.connect(
-                    self._address, timeout=_CONNECT_TIMEOUT_S, server_settings=_UPGRADE_SETTINGS
-                )
-            except ValueError as error:
-                raise Misconfigured("BRAIN_DATABASE_URL is not a valid Postgres URL.") from error
-            try:
-                async with asyncio.timeout(_CONNECT_TIMEOUT_S):
-                    await _require_pgvector(connection)
-                return await self._apply_migrations(connection)
-            finally:
-                connection.terminate()
+        async with for_upkeep(self._address) as connection:
+            return await self._apply_migrations(connection, back_up)
 
-    async def _apply_migrations(self, connection: "asyncpg.Connection[Any]") -> list[str]:
+    async def _apply_migrations(
+        self, connection: "asyncpg.Connection[Any]", back_up: bool
+    ) -> list[str]:
         def starting(name: str) -> None:
-            self._migration = name
+            self._migration, self._backing_up = name, False
+
+        def backing_up() -> None:
+            self._backing_up = True
 
         self._migrating_since = time.monotonic()
         try:
+            # For all the steps, so that no other process finds a half-way schema to back up.
+            await connection.execute(_LIMIT_IDLE_SESSION)
+            await connection.execute("SELECT pg_advisory_lock($1)", LOCK)
+            if back_up:
+                await backups.before_migrating(connection, self._home, shipped(), backing_up)
             return await migrate(connection, shipped(), starting)
-        except (*_INTERRUPTIONS, *_LASTING):
+        except (*_INTERRUPTIONS, *_LASTING, asyncpg.DiskFullError):
             raise
         except asyncpg.PostgresError as error:  # Its message may quote a memory.
             raise Misconfigured(
@@ -117,7 +136,7 @@ class Database:
                 f"{type(error).__name__}, and that step was undone. See Postgres's log."
             ) from error
         finally:
-            self._migrating_since = self._migration = None
+            self._migrating_since, self._migration, self._backing_up = None, None, False
 
     async def open(self) -> Pool:
         """Waits for an upgrade of any length."""
@@ -145,6 +164,7 @@ class Database:
             self._address,
             min_size=0,
             max_size=self._size,
+            max_inactive_connection_lifetime=self._idle_s,
             timeout=_CONNECT_TIMEOUT_S,
             server_settings=self._settings,
             init=_add_codecs,
@@ -200,6 +220,24 @@ class Database:
             await connection.execute("COMMIT")
 
 
+@asynccontextmanager
+async def for_upkeep(address: str) -> AsyncIterator["asyncpg.Connection[Any]"]:
+    """A connection with no time limit, to the database as it is: nothing is migrated."""
+    with _translated():
+        try:
+            connection = await asyncpg.connect(
+                address, timeout=_CONNECT_TIMEOUT_S, server_settings=_UPKEEP_SETTINGS
+            )
+        except ValueError as error:
+            raise Misconfigured("BRAIN_DATABASE_URL is not a valid Postgres URL.") from error
+        try:
+            async with asyncio.timeout(_CONNECT_TIMEOUT_S):
+                await _require_pgvector(connection)
+            yield connection
+        finally:
+            connection.terminate()
+
+
 async def _require_pgvector(connection: "asyncpg.Connection[Any]") -> None:
     version = await connection.fetchval(
         "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions"
@@ -237,6 +275,8 @@ async def _leave_as_is(_: Any) -> None:
 def _translated() -> Iterator[None]:
     try:
         yield
+    except asyncpg.DiskFullError as error:
+        raise disk.full("Postgres's data") from error
     except _LASTING as error:
         raise Misconfigured(
             f"Postgres refused brain: {error}. Check BRAIN_DATABASE_URL."
