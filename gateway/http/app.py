@@ -18,6 +18,7 @@ from brain.gateway.http.auth import Door, caller_under, default_project
 from brain.gateway.http.guard import Guard, refusal
 from brain.gateway.http.page import page_routes
 from brain.gateway.http.waiting import unless_given_up
+from brain.gateway.http.waking import Wake, Waking
 from brain.gateway.rehashing import Send, send_with_hashes
 from brain.schemas.catalogue import INTERNAL, tool_named
 from brain.schemas.errors import BrainError, Invalid, Unavailable
@@ -109,7 +110,10 @@ def build(
     reach: Reach,
     owner_key: str | None = None,
     checkout: Workspace | None = None,
+    *,
+    wake: Wake | None = None,
 ) -> ASGIApp:
+    """`wake` is awaited before each request that is a use of the stack."""
     dispatcher = Dispatcher(settings)
     door = Door(dispatcher.bus, reach == "socket", reach == "loopback", owner_key)
     served, mcp = routes(Api(dispatcher, door, settings, checkout)), None
@@ -134,4 +138,6 @@ def build(
         return refusal(error)
 
     app = Starlette(routes=served, lifespan=lifespan, exception_handlers={BrainError: refuse})
-    return Guard(app, settings.allowed_hosts, public=reach == "network")
+    return Guard(
+        Waking(app, wake) if wake else app, settings.allowed_hosts, public=reach == "network"
+    )

@@ -17,6 +17,7 @@ MAIL = "brain:mail"
 
 # Followed by a session's id.
 PRESENT = "brain:present:"
+RELEASE = "brain:release:"
 LEASED_IN = "brain:leased-in:"
 MISSING = "brain:missing:"
 ACTIVE = "brain:active:"

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from brain import __version__
 from brain.bus import keys
 from brain.bus.connection import Command, Redis, running
 from brain.bus.leases import IDLE_MS, PRESENT_MS
@@ -29,10 +30,15 @@ async def attend(redis: Redis, teammate: Teammate) -> bool:
 async def report(redis: Redis, teammate: Teammate) -> bool:
     """One heartbeat. Returns whether the session was not on record."""
     session = teammate.session
-    names = [keys.TEAM, keys.PRESENT + session, keys.MISSING + session]
-    return bool(
-        await redis.script("attend", names, session, teammate.model_dump_json(), PRESENT_MS)
-    )
+    names = [keys.TEAM, keys.PRESENT + session, keys.MISSING + session, keys.RELEASE + session]
+    said = (session, teammate.model_dump_json(), PRESENT_MS, __version__)
+    return bool(await redis.script("attend", names, *said))
+
+
+async def all_of_this_release(redis: Redis, team: Sequence[Teammate]) -> bool:
+    """Whether their gateways are. Those of releases up to 2.2 do not say."""
+    found = await redis.pipeline(*(("GET", keys.RELEASE + one.session) for one in team))
+    return all(version == __version__.encode() for version in found)
 
 
 class Touched(NamedTuple):

@@ -40,13 +40,14 @@ def dashboard(port: int, no_open: bool) -> None:
         say("That address holds your key, so keep it to yourself. Ctrl-C stops the dashboard.")
         if not no_open:  # Some browsers return only when they are closed.
             threading.Thread(target=_browse, args=(settings, address), daemon=True).start()
-        run(run_server(app.build(settings, "dashboard", key, Workspace(Path.cwd())), listener))
+        checkout, wake = Workspace(Path.cwd()), Starter(settings).awake
+        run(run_server(app.build(settings, "dashboard", key, checkout, wake=wake), listener))
 
 
 async def _start_stack(settings: Settings) -> None:
     try:
         install_servers(settings)
-        await Starter(settings).ready()
+        await Starter(settings, tell=say).ready()
     except BrainError as error:  # A fault is when the page is needed most.
         say(f"The stack did not start: {error}")
 

@@ -57,13 +57,18 @@ def print_json(value: Any) -> None:
 
 
 @asynccontextmanager
-async def connected(settings: Settings, *, start: bool = True) -> AsyncIterator["Client"]:
-    """A client for the person at the terminal. The local stack is started if it is down."""
+async def connected(
+    settings: Settings, *, start: bool = True, wake: bool = False
+) -> AsyncIterator["Client"]:
+    """A client for the person at the terminal. The local stack is started if it is down.
+
+    Without `start` the stack is left as it is, unless it is asleep and `wake` is given.
+    """
     from brain.gateway.client import Client
     from brain.supervisor.starter import Starter
     from brain.workspace.files import Workspace
 
-    starter = Starter(settings)
+    starter = Starter(settings, tell=say)
 
     async def ready() -> None:
         install_servers(settings)
@@ -71,7 +76,8 @@ async def connected(settings: Settings, *, start: bool = True) -> AsyncIterator[
 
     named = settings.model_copy(update={"agent": settings.agent or _user()})
     workspace = Workspace(Path.cwd(), base=Path.cwd())
-    client = Client(named, workspace, source="cli", ready=ready if start else None)
+    before_calls = ready if start else starter.awake if wake else None
+    client = Client(named, workspace, source="cli", ready=before_calls)
     try:
         yield client
     finally:
@@ -85,7 +91,7 @@ def install_servers(settings: Settings) -> None:
     elsewhere = settings.url or (settings.database_url and settings.redis_url)
     if not elsewhere and not install.installed(settings.cache):
         say(f"First run: installing Postgres, pgvector and Redis (55 MB) into {settings.cache}")
-        install.ensure(settings.cache, sys.stderr)
+        install.ensure(settings.cache, sys.stderr, mirror=settings.conda_mirror)
 
 
 def _user() -> str:

@@ -42,9 +42,12 @@ def serve(host: str, port: int, tls_cert: str | None, tls_key: str | None, on_so
 
 
 async def _serve(settings: Settings, host: str, port: int, tls: dict[str, str | None]) -> None:
-    if not settings.redis_url:
+    starter = Starter(settings, tell=say)
+    if settings.redis_url:
+        await starter.awake()
+    else:
         install_servers(settings)
-        await Starter(settings).ready()
+        await starter.ready()
     private = is_loopback(host)
     if not private and not await _tokens_in_use(settings):
         raise Misconfigured(
@@ -60,7 +63,8 @@ async def _serve(settings: Settings, host: str, port: int, tls: dict[str, str | 
         )
         if private:
             say("While no token has been made, every user of this machine can call it.")
-        served = app.build(settings, "loopback" if private else "network", owner_key(settings.home))
+        reach: app.Reach = "loopback" if private else "network"
+        served = app.build(settings, reach, owner_key(settings.home), wake=starter.awake)
         await run_server(served, listener, **tls)
 
 

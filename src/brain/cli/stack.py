@@ -22,8 +22,11 @@ from brain.models.manifest import Recipe
 from brain.schemas.errors import BrainError, Invalid, Misconfigured, Unavailable
 from brain.schemas.health import FETCHING_MODEL, PING, PROBE_STORE
 from brain.schemas.tool import Nothing
+from brain.settings import disk
+from brain.settings.lineage import is_earlier, is_later
 from brain.settings.model import Settings
-from brain.supervisor.stack import Stack
+from brain.settings.sleep import Sleep
+from brain.supervisor.stack import Stack, differing
 
 _PATIENCE_S = 60
 _SERVER_PATIENCE_S = 15
@@ -49,21 +52,40 @@ def start_stack(settings: Settings, fetch_progress: IO[str] | None = None) -> No
         raise Misconfigured("BRAIN_URL names a team's gateway, so there is nothing to start here.")
     stack = Stack(settings)
     settings.home.create()
+    Sleep(settings.home).note_use()
+    lineage = stack.lineage()
+    upgrading = lineage and is_earlier(lineage.version)
     model = Recipe.of(settings.model, "embed", settings)
-    if not model.prepared:
+    if not (model.prepared or upgrading):  # An upgraded stack may keep another.
         say(f"First run: downloading {model.name}. Search goes by keyword until it is here")
         threading.Thread(target=_fetch, args=(model, fetch_progress), daemon=True).start()
     install_servers(settings)
+    if lineage and is_later(lineage.version):
+        say(f"The stack is of brain {lineage.version}, which is newer, so it is left as it is")
+    elif lineage and not upgrading:
+        _apply_settings(settings, stack)
+    stack.start(say, own=True)
+    run(_until_ready(stack.settings_in_force(), stack, _store_obstacle))
+
+
+def _apply_settings(settings: Settings, stack: Stack) -> None:
+    changed = []
+    with suppress(Misconfigured):  # config.toml may have come to name a variable that it lacks.
+        changed = differing(settings, stack.settings_in_force())
+    if changed or stack.outdated():
+        names = f" ({', '.join(changed)})" if changed else ""
+        say(f"The settings have changed{names}; restarting")
     if stack.outdated():
-        say("The settings or the version have changed; restarting")
         stack.stop()
-    stack.start()
-    run(_until_ready(settings, stack, _store_obstacle))
 
 
 def wait_for_meaning(settings: Settings) -> None:
     """After `start_stack`. Returns when search by meaning is ready, or raises why it is not."""
-    run(_until_ready(settings, Stack(settings), _obstacle))
+    stack = Stack(settings)
+    Sleep(settings.home).note_use()
+    if stack.asleep():
+        stack.start(say)
+    run(_until_ready(stack.settings_in_force(), stack, _obstacle))
 
 
 def _fetch(model: Recipe, progress: IO[str] | None) -> None:
@@ -81,6 +103,7 @@ async def _until_ready(
     own_servers = settings.database_url or settings.redis_url
     try:
         while obstacle := await find_obstacle(bus) or _gateway_obstacle(settings):
+            _still_wanted(settings)
             stack.raise_failure()
             state = stack.supervised()
             if state is None:
@@ -99,8 +122,16 @@ async def _until_ready(
             if time.monotonic() - since > (_SERVER_PATIENCE_S if unreachable else _PATIENCE_S):
                 raise Unavailable(f"{obstacle} See `brain logs`.")
             await asyncio.sleep(0.1)
+        _still_wanted(settings)
     finally:
         await bus.close()
+
+
+def _still_wanted(settings: Settings) -> None:
+    """Keeps the stack awake, and names a full disk, which nothing else that fails would."""
+    Sleep(settings.home).note_use()
+    if not settings.database_url:
+        disk.require(settings.home.path)
 
 
 async def _upgrade(bus: Bus) -> str | None:

@@ -109,7 +109,9 @@ def call(tool: str, arguments: str) -> None:
 
 def _call(tool: AnyTool, arguments: Any, as_json: bool) -> None:
     async def ask() -> Json:
-        async with connected(load_settings(), start=tool.name != "healthcheck") as client:
+        async with connected(
+            load_settings(), start=tool.name != "healthcheck", wake=True
+        ) as client:
             return await client.call(tool, arguments)
 
     try:

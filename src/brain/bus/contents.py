@@ -1,0 +1,67 @@
+"""All that brain keeps in Redis: carried over a sleep, or cleared for a restore."""
+
+import base64
+from collections.abc import Iterable
+from contextlib import suppress
+
+from brain.bus import keys
+from brain.bus.connection import Redis
+from brain.bus.leases import Leases
+from brain.schemas.errors import Unavailable
+from brain.schemas.tool import Queue
+
+Dumped = tuple[str, int, str]
+"""A key, its expiry in epoch milliseconds or 0, and its value as DUMP gives it, in base 64."""
+
+_OF_PROCESSES = (
+    *(keys.WORKERS, keys.TEAM, keys.PRESENT, keys.RELEASE, keys.MISSING, keys.WAKE),
+    *(name(kind) for name in (keys.queue, keys.bell, keys.ready) for kind in Queue),
+    keys.replies(""),
+)
+_OF_LEASES = (
+    *(keys.EPOCH, keys.LAST_TOKEN, keys.ACTIVE, keys.LEASED_IN, keys.NOTICES),
+    *keys.leases(""),
+)
+
+
+async def _names(redis: Redis, prefix: str = "brain:") -> list[str]:
+    found: set[bytes] = set()
+    cursor = None
+    while cursor != b"0":
+        cursor, page = await redis.command(
+            "SCAN", cursor or 0, "MATCH", f"{prefix}*", "COUNT", 1000
+        )
+        found.update(page)
+    return [name.decode() for name in found]
+
+
+async def any_lease(redis: Redis) -> bool:
+    prefix = keys.leases("")[0]
+    for name in await _names(redis, prefix):
+        if await Leases(redis, name.removeprefix(prefix)).find():
+            return True
+    return False
+
+
+async def dump(redis: Redis) -> list[Dumped]:
+    """What outlasts the processes: hand-over notes, parked writes, conversations, counters."""
+    dumped = []
+    for name in await _names(redis):
+        if not name.startswith(_OF_PROCESSES):
+            expiry, value = await redis.pipeline(("PEXPIRETIME", name), ("DUMP", name))
+            if value:
+                dumped.append((name, max(expiry, 0), base64.b64encode(value).decode()))
+    return dumped
+
+
+async def load(redis: Redis, dumped: Iterable[Dumped]) -> None:
+    for name, expiry, value in dumped:
+        with suppress(Unavailable):  # It has been set since, or is from a later Redis.
+            await redis.command("RESTORE", name, expiry, base64.b64decode(value), "ABSTTL")
+
+
+async def forget_data(redis: Redis) -> None:
+    """Drops whatever may speak of the database's contents. Leases are about files, and stay."""
+    for name in await _names(redis):
+        if not name.startswith((*_OF_PROCESSES, *_OF_LEASES)):
+            await redis.command("DEL", name)
