@@ -1,6 +1,7 @@
 """The commands that a team deployment runs."""
 
 import socket
+from contextlib import nullcontext
 
 import click
 
@@ -36,9 +37,18 @@ async def _check(kinds: tuple[str, ...], settings: Settings) -> None:
 
 
 @click.command()
-def migrate() -> None:
-    """Bring the database up to this release's schema."""
+@click.option("--no-backup", is_flag=True, help="Without backing up into the home's backups/.")
+def migrate(no_backup: bool = False) -> None:
+    """Bring the database up to this release's schema, after a backup."""
+    from brain.cli.database_access import until_postgres_answers, without_workers
     from brain.store.database import Database
+    from brain.supervisor.stack import Stack
 
-    applied = run(Database(load_settings().postgres_address).migrate())
+    stack = Stack(load_settings())
+    settings = stack.settings_in_force()
+    # An earlier release's workers must not meet the new schema.
+    with without_workers(settings) if stack.of_earlier_release() else nullcontext():
+        run(until_postgres_answers(settings))
+        database = Database(settings.postgres_address, home=settings.home)
+        applied = run(database.migrate(back_up=not no_backup))
     tell("\n".join(f"Applied {name}" for name in applied) or "The schema is up to date.")
