@@ -22,7 +22,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def stack():
     """One embedded stack for every test that does it no harm."""
-    with running_brain() as running:
+    with running_brain(**THRIFTY, BRAIN_CALL_TIMEOUT_S="30") as running:
         yield running
 
 

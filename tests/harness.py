@@ -13,12 +13,16 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import redis
+
+from brain.bus import keys
+from brain.schemas.tool import Queue
 from brain.settings import model
 from brain.settings.home import default_folder
 
 BRAIN = [sys.executable, "-P", "-m", "brain"]
 THRIFTY = {"BRAIN_EMBEDDING_THREADS": "1"}
-"""For the stacks that tests start for themselves: beside others, a second thread only spins."""
+"""For the tests' stacks: beside others, a second thread only spins."""
 _INHERITED = ("BRAIN_CACHE", "BRAIN_PATIENCE")
 
 
@@ -198,6 +202,10 @@ class Brain:
         finally:
             for pid in pids:
                 os.kill(pid, signal.SIGCONT)
+        # After a long pause a worker counts as dead, and is sent nothing until its next heartbeat.
+        with redis.Redis.from_url(self.settings.redis_address) as client:
+            kinds = [keys.ready(kind) for kind in Queue if kind in names]
+            eventually(lambda: all(client.exists(kind) for kind in kinds), 60)
 
     def serve(self, *options, **env):
         """Starts `brain serve`, and returns its address."""

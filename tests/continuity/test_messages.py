@@ -205,7 +205,6 @@ def test_a_lost_lease_is_told_by_a_hook_too(brain, project):
     assert told(holder) == []
 
 
-@pytest.mark.unhurried
 def test_a_decision_shown_before_the_agents_server_was_up_counts_as_shown(brain, project, agent):
     agent.call("save_decision", topic="indentation", content="Indent with tabs.")
     start = json.dumps({"hook_event_name": "SessionStart", "session_id": project})

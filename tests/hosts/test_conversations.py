@@ -31,7 +31,6 @@ def write_lines(path, *entries):
     return path
 
 
-@pytest.mark.unhurried
 def test_subagents_and_notifications_leave_the_users_conversation_as_it_was(brain, tmp_path):
     host = Host(brain, "claude-code", "one", new_repository(tmp_path / "repository")).greet()
     host.remember("Prefers tabs.", area="preference")
@@ -64,7 +63,6 @@ def test_subagents_and_notifications_leave_the_users_conversation_as_it_was(brai
         assert ("90% full" in said) is warns
 
 
-@pytest.mark.unhurried
 def test_an_end_that_comes_after_the_server_has_gone_is_still_its_agents(brain, project, tmp_path):
     host = Host(brain, "claude-code", "one", tmp_path, BRAIN_PROJECT=project).greet()
     host.call("lock_acquire", filePath="own.py", ttlMs=600_000)
@@ -77,11 +75,11 @@ def test_an_end_that_comes_after_the_server_has_gone_is_still_its_agents(brain, 
     assert [lease["file"] for lease in left["locks"]] == ["other.py"]
 
 
-@pytest.mark.unhurried
 def test_a_start_waits_for_a_stack_that_is_on_its_way_up(brain, project, tmp_path):
     """The shared stack's socket appears in an empty home after a hook would have given up."""
     home = Home(tmp_path / "home")
     env = brain.env | {"BRAIN_HOME": str(home.path), "BRAIN_PROJECT": project}
+    env["BRAIN_PATIENCE"] = "2"  # A hook then has 3 s, or 9 s while the stack starts.
     event = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(tmp_path)})
     with start_hook(env) as hook:
         assert hook.communicate(event.encode())[0] == b"" and hook.returncode == 0
@@ -92,7 +90,7 @@ def test_a_start_waits_for_a_stack_that_is_on_its_way_up(brain, project, tmp_pat
     with start_hook(env) as hook:
         hook.stdin.write(event.encode())
         hook.stdin.close()
-        time.sleep(2)
+        time.sleep(3.5)
         home.gateway_socket.symlink_to(brain.settings.home.gateway_socket)
         sign.take_down()
         assert b"additionalContext" in hook.stdout.read()

@@ -59,7 +59,6 @@ def start_codex(brain, project, root, **env):
     return codex
 
 
-@pytest.mark.unhurried
 @pytest.mark.parametrize("env", [{}, {"BRAIN_AGENT": "pat"}], ids=["unnamed", "named"])
 def test_each_terminal_is_an_agent_from_its_first_hook_to_its_end(brain, project, tmp_path, env):
     root = new_repository(tmp_path / "repository")

@@ -21,7 +21,8 @@ PLACES = {
 class User:
     def __init__(self, home):
         self.home = self.cwd = home
-        self.env = {k: os.environ[k] for k in ("PATH", "PYTHONPATH") if k in os.environ}
+        inherited = ("PATH", "PYTHONPATH", "BRAIN_PATIENCE")
+        self.env = {name: os.environ[name] for name in inherited if name in os.environ}
         self.env |= {"HOME": str(home), "BRAIN_HOME": str(home / "it's a $home")}
         self.env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CEILING_DIRECTORIES": str(home.parent)}
         self.program = [sys.executable, "-m", "brain"]

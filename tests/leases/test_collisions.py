@@ -11,8 +11,6 @@ from tests.leases.hosts import Host
 from tests.leases.worktrees import FILE, Checkout
 from tests.servers import redis_of
 
-pytestmark = pytest.mark.unhurried
-
 
 @pytest.fixture
 def main(tmp_path, project):

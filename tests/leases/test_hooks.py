@@ -26,7 +26,6 @@ def denied(output):
     return output.get("permissionDecision") == "deny"
 
 
-@pytest.mark.unhurried
 def test_anothers_file_is_denied_until_its_holder_dies(brain, root):
     pairs = [
         [Host(brain, kind, f"{kind}-{n}", root) for n in "ab"] for kind in ("claude-code", "codex")
@@ -56,7 +55,6 @@ def test_anothers_file_is_denied_until_its_holder_dies(brain, root):
     eventually(lambda: not gateways[1].is_running() or gateways[1].status() == "zombie")
 
 
-@pytest.mark.unhurried
 def test_a_session_from_start_to_end(brain, root, tmp_path):
     secret = "hunter" + "2hunter2X9"
     host = Host(brain, "claude-code", "one", root, BRAIN_AUTO_LEASE="true").greet()
@@ -122,7 +120,7 @@ def test_hooks_fail_open(unstarted):
     """A hundred runs: the gateway absent, hung or dying in mid-reply; input broken or endless."""
 
     def run(count, payload, host="claude-code"):
-        hooks = [start_hook(unstarted.env, host) for _ in range(count)]
+        hooks = [start_hook(unstarted.env | {"BRAIN_PATIENCE": "1"}, host) for _ in range(count)]
         for hook in hooks:
             if payload is not None:
                 hook.stdin.write(payload)

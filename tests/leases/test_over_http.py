@@ -132,7 +132,6 @@ async def test_a_call_cancelled_while_it_fetches_notes_keeps_no_lease(brain, pro
     await gateway.close()
 
 
-@pytest.mark.unhurried
 @pytest.mark.parametrize("name", [None, "ada"])
 def test_codex_terminals_with_the_same_headers_are_two_agents(
     brain, urls, project, until_waiting, name

@@ -9,7 +9,6 @@ from tests.harness import eventually
 from tests.replays.player import Player
 from tests.repositories import new_repository
 
-pytestmark = pytest.mark.unhurried
 both_hosts = pytest.mark.parametrize("host", ["claude-code", "codex"])
 HABIT = "The user wants commit subjects under fifty characters."
 WARNING = "full, and a checkpoint was saved"

@@ -1,7 +1,7 @@
 import os
 import signal
 
-from tests.harness import THRIFTY, eventually, running_brain
+from tests.harness import eventually, running_brain
 from tests.servers import sql
 
 # Copies of a project's first memory, with its vector a little disturbed.
@@ -24,7 +24,7 @@ FROM cut, vectors v WHERE v.memory_seq = (SELECT seq FROM memories WHERE id = $1
 
 
 def test_a_small_project_and_a_narrow_filter_get_full_results_beside_a_large_index():
-    with running_brain(**THRIFTY, BRAIN_INDEX_FROM="25") as brain:
+    with running_brain(BRAIN_INDEX_FROM="25") as brain:  # The one with the default threads.
         large, small = brain.agent("a"), brain.agent("b")
         near = large.remember("Database connection pools need a limit.")
         rare = [large.remember(f"Recipe {n} uses flour.", type="skill") for n in range(12)]

@@ -96,7 +96,6 @@ def test_what_is_the_same_error(one, other, same):
     assert not same or set(error_marks(one)) & set(error_marks(other))
 
 
-@pytest.mark.unhurried
 def test_the_failure_hook_of_either_host_gives_an_earlier_sessions_cure(person):
     session = person.codex().ask("Start the app")
     session.fail("python app.py", traceback("/home/a/shop", 3, "yaml"))
