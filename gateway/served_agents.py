@@ -9,7 +9,7 @@ from pathlib import Path
 from brain.schemas.team import Attend
 from brain.schemas.tool import Caller
 from brain.settings.model import Settings
-from brain.workspace.processes import host_process
+from brain.workspace.processes import fix_host_process
 from brain.workspace.terminals import Roster, default_name
 
 
@@ -71,7 +71,7 @@ class ServedAgents:
 
     @cached_property
     def _host_process(self) -> str | None:
-        return host_process()
+        return fix_host_process()
 
     def _open_roster(self) -> Roster:
         if self._roster is None:

@@ -133,6 +133,7 @@ class BellWorker(Worker):
 
     async def announce(self) -> None:
         self.report.running, self.report.done = self.job_counter, self.jobs_complete
+        self.report.host = socket.gethostname()  # A laptop's changes with its network.
         self.report.upgrade, self.report.failing = self._upgrade(), self._failing.report() or None
         held = [in_progress_key_prefix + job for job, task in self.tasks.items() if not task.done()]
         await heartbeats.beat(self._redis, self._id, self.report, held)

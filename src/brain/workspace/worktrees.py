@@ -4,6 +4,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,11 +30,11 @@ class Tree(NamedTuple):
     @property
     def id(self) -> str:
         """A new work tree in the place of a removed one gets another: `commondir` is newer."""
-        return _on_this_machine(f"{self.git} {signature([f'{self.git}/commondir'])}")
+        return digest(f"{_machine(self.common)} {self.git} {signature([f'{self.git}/commondir'])}")
 
     @property
     def clone(self) -> str:
-        return _on_this_machine(str(self.common))
+        return digest(f"{_machine(self.common)} {self.common}")
 
     @property
     def journals(self) -> Path:
@@ -158,5 +159,15 @@ def _text(path: Path) -> str:
         return ""
 
 
-def _on_this_machine(text: str) -> str:
-    return digest(f"{os.uname().nodename} {text}")
+def _machine(common: Path) -> str:
+    """The machine's name when brain first saw this clone: a laptop's changes with its network."""
+    name = os.uname().nodename
+    with suppress(OSError):
+        # A copy of the clone, or of the whole disk, finds no note of its own.
+        here = digest(f"{common.stat().st_ino} {_text(Path('/etc/machine-id'))}")
+        note = common / "brain" / f"machine-{here}"
+        if first := _text(note):
+            return first
+        note.parent.mkdir(exist_ok=True)
+        note.write_bytes(os.fsencode(name))
+    return name
