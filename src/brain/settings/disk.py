@@ -51,7 +51,7 @@ def is_no_space(failure: BaseException | str) -> bool:
 
 
 @contextmanager
-def writing_to(folder: Path) -> Iterator[None]:
+def writing_to(folder: Path | str) -> Iterator[None]:
     """Raises DiskFull for a write that finds no space."""
     try:
         yield

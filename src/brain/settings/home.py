@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from brain.schemas.errors import Misconfigured
+from brain.settings import disk
 
 # macOS allows 103 bytes, and Postgres adds 14 of its own.
 _MAX_SOCKET_FOLDER_BYTES = 80
@@ -40,7 +41,8 @@ class Home:
     @property
     def sockets(self) -> Path:
         folder = self.path / "run"
-        if len(os.fsencode(folder)) <= _MAX_SOCKET_FOLDER_BYTES:
+        spelt = os.fsencode(folder)
+        if len(spelt) <= _MAX_SOCKET_FOLDER_BYTES and _fits_an_address(spelt):
             return folder
         # Not TMPDIR: hosts pass on different environments, and all must find the same place.
         digest = hashlib.sha256(os.fsencode(self.path)).hexdigest()[:12]
@@ -56,13 +58,19 @@ class Home:
 
     def create(self) -> None:
         try:
-            for folder in (self.path, self.logs, self.sockets):
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with disk.writing_to(self.path):
+                for folder in (self.path, self.logs, self.sockets):
+                    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise Misconfigured(
                 f"Cannot use {self.path} as brain's home: {error.strerror}. "
                 "Set BRAIN_HOME to a folder you can write to."
             ) from error
+
+
+def _fits_an_address(folder: bytes) -> bool:
+    """To Postgres and its clients, a comma or a quote makes a list of folders. URLs are UTF-8."""
+    return not any(mark in folder.decode(errors="replace") for mark in ',"\n\ufffd')
 
 
 def _private(folder: Path) -> Path:

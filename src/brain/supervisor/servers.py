@@ -5,12 +5,17 @@ import pwd
 import shutil
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from brain.schemas.errors import Misconfigured
+from brain.settings import disk
 from brain.settings.model import Settings
-from brain.supervisor import install
+from brain.supervisor import install, stale_locks
 from brain.supervisor.programs import Program
 
 _POSTGRES_SETTINGS = {
@@ -26,6 +31,8 @@ _POSTGRES_SETTINGS = {
     "log_error_verbosity": "terse",
     "log_checkpoints": "off",
 }
+_NEW_CLUSTER_BYTES = 45 * disk.MB + disk.FULL_BELOW
+_SPECIAL_IN_QUOTES = frozenset('$`"\\')
 
 
 class Servers:
@@ -42,8 +49,12 @@ class Servers:
             return []
         install.ensure(self._settings.cache, mirror=self._settings.conda_mirror)
         self._check_reachable()
-        sockets = self._hand_over(self._home.server_sockets)
-        postgres = [] if self._settings.database_url else [self._postgres(sockets)]
+        try:
+            with disk.writing_to(self._home.path):
+                sockets = self._hand_over(self._home.server_sockets)
+                postgres = [] if self._settings.database_url else [self._postgres(sockets)]
+        except OSError as error:
+            raise Misconfigured(f"Cannot set up the servers: {error}") from error
         return postgres if self._settings.redis_url else [*postgres, self._redis(sockets)]
 
     def _postgres(self, sockets: str) -> Program:
@@ -52,24 +63,45 @@ class Servers:
         options = {**_POSTGRES_SETTINGS, "unix_socket_directories": f'"{sockets}"'}
         command = [str(self._bin / "postgres"), "-D", self._hand_over(self._home.postgres)]
         command += [f"--{name}={value}" for name, value in options.items()]
-        return Program("postgres", command, self._options(), is_server=True)
+        clear = partial(stale_locks.clear, self._home.postgres, self._home.server_sockets)
+        return Program("postgres", command, self._options(), is_server=True, prepare=clear)
 
     def _redis(self, sockets: str) -> Program:
         command = [str(self._bin / "redis-server"), "--port", "0", "--save", "", "--hz", "5"]
         command += ["--unixsocket", f"{sockets}/redis.sock", "--unixsocketperm", "700"]
-        command += ["--dir", sockets]
         return Program("redis", command, self._options(), is_server=True)
 
     def _create_cluster(self) -> None:
-        partial = self._home.postgres.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        command = [str(self._bin / "initdb"), "-D", self._hand_over(partial), "--username=brain"]
-        command += ["--auth=trust", "--encoding=UTF8", "--locale=C"]
-        command += ["--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
-        done = subprocess.run(command, capture_output=True, text=True, **self._options())
+        unfinished = self._home.postgres.with_suffix(".partial")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        disk.require(self._home.path, _NEW_CLUSTER_BYTES)
+        with self._initdb() as initdb:
+            command = [str(initdb), "-D", self._hand_over(unfinished), "--username=brain"]
+            command += ["--auth=trust", "--encoding=UTF8", "--locale=C"]
+            command += ["--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
+            done = subprocess.run(
+                command, capture_output=True, text=True, errors="replace", **self._options()
+            )
+        if disk.is_no_space(done.stderr):
+            raise disk.full(self._home.path)
         if done.returncode:
             raise Misconfigured(f"Cannot create the database: {done.stderr.strip()[-400:]}")
-        partial.rename(self._home.postgres)
+        unfinished.rename(self._home.postgres)
+
+    @contextmanager
+    def _initdb(self) -> Iterator[Path]:
+        """It runs `postgres` through a shell, by its own real path, merely in double quotes."""
+        if not _SPECIAL_IN_QUOTES.intersection(str(self._bin)):
+            yield self._bin / "initdb"
+            return
+        with tempfile.TemporaryDirectory(prefix="brain-", dir="/tmp") as name:
+            plain = Path(name)
+            (plain / "bin").mkdir()
+            for folder in (plain, plain / "bin"):
+                folder.chmod(0o755)
+            for part in ("bin/postgres", "lib", "share"):
+                (plain / part).symlink_to(self._bin.parent / part)
+            yield Path(shutil.copy(self._bin / "initdb", plain / "bin"))
 
     def _hand_over(self, folder: Path) -> str:
         """Create a private folder for the servers, and return their way of reaching it.
