@@ -43,6 +43,8 @@ async def _outcome(probe: Awaitable[T]) -> T | BrainError:
 
 async def examine(bus: Bus) -> tuple[Health, StoreReport | None]:
     checks, store = [_settings()], None
+    if full := bus.full_disk():
+        checks.append(_check("disk", "error", f"{full} Until then, nothing can be saved."))
     workers = await _outcome(heartbeats.workers(bus.redis))
     if isinstance(workers, BrainError):
         checks.append(_check("redis", "error", workers))

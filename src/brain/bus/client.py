@@ -12,9 +12,10 @@ from arq.jobs import serialize_job
 
 from brain.bus import heartbeats, keys
 from brain.bus.connection import Command, Redis, encode, popping, running
-from brain.schemas.errors import BrainError, Overloaded, Unavailable
+from brain.schemas.errors import BrainError, DiskFull, Overloaded, Unavailable
 from brain.schemas.fields import Json, Request
 from brain.schemas.tool import Call, Caller, Effect, In, Out, Queue, Tool
+from brain.settings import disk
 from brain.settings.model import Settings
 
 SYSTEM = Caller(project="brain", agent="brain", session="brain")
@@ -57,11 +58,24 @@ class Bus:
     async def send(
         self, tool: Tool[Any, Any], call: Call, timeout_s: float, needs_worker: bool = False
     ) -> Json:
-        reply = json.loads(await self._deliver(tool, call, timeout_s, needs_worker))
-        if "error" in reply:
-            raise BrainError.from_json(reply)
+        # A write that finds no space can stop Postgres, and with it all reading.
+        changes = tool.effect is not Effect.READS
+        if changes and (full := self.full_disk()) and not tool.parse(call.arguments).only_reads:
+            raise DiskFull(f"{full} Nothing was changed.")
+        try:
+            reply = json.loads(await self._deliver(tool, call, timeout_s, needs_worker))
+            if "error" in reply:
+                raise BrainError.from_json(reply)
+        except Unavailable as error:
+            if (full := self.full_disk()) and str(full) not in str(error):
+                raise DiskFull(f"{full} {error}") from error
+            raise
         result: Json = reply["result"]
         return result
+
+    def full_disk(self) -> DiskFull | None:
+        """If the database is the embedded one, and its disk is full."""
+        return None if self._settings.database_url else disk.shortage(self._settings.home.path)
 
     async def _deliver(
         self, tool: Tool[Any, Any], call: Call, timeout_s: float, needs_worker: bool

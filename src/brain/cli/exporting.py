@@ -13,6 +13,7 @@ from brain.gateway.client import Client
 from brain.schemas.errors import Invalid
 from brain.schemas.fields import Json, compact
 from brain.schemas.transfer import EXPORT_RECORDS, LIST_PROJECTS, End, Header, Part
+from brain.settings import disk
 
 _OF_A_PROJECT: tuple[Part, ...] = ("memories", "sessions", "entries", "tasks", "episodes")
 
@@ -82,12 +83,16 @@ async def _pages(client: Client, part: Part) -> AsyncIterator[list[Json]]:
 def output(file: Path | None) -> Iterator[BinaryIO]:
     """A file is private, and replaces an earlier one only once it is whole."""
     if file is None:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with disk.writing_to("the output"):
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
         return
     try:
         is_stream = file.exists() and not file.is_file()
-        with file.open("wb") if is_stream else replacing(file, 0o600) as out:
+        with (
+            disk.writing_to(file.absolute().parent),
+            file.open("wb") if is_stream else replacing(file, 0o600) as out,
+        ):
             yield out
     except OSError as error:
         raise Invalid(f"Cannot write {file}: {error.strerror}.") from error
