@@ -3,6 +3,9 @@ import socket
 
 import pytest
 
+from brain.models.manifest import Manifest, Recipe
+from brain.settings import model
+from brain.settings.sleep import Sleep
 from tests.harness import free_port
 
 
@@ -100,6 +103,26 @@ def test_proxies_are_tried_and_no_password_is_shown(user):
 def test_a_gateway_that_is_down_is_a_fault_and_no_local_stack_is_expected(user):
     found = examine(user, 1, BRAIN_URL=f"http://127.0.0.1:{free_port()}")
     assert found["gateway"][0] == "error" and not {"stack", "servers"} & found.keys()
+
+
+def test_a_stack_that_is_asleep_is_no_fault_and_is_not_woken(user):
+    home = model.load(user.env).home
+    home.create()
+    Sleep(home).begin()
+    assert examine(user, 1)["stack"][0] == "ok"
+    status = json.loads(user.brain("status", "--json"))
+    assert status["asleep"] and status["processes"] == status["issues"] == []
+    assert Sleep(home).is_asleep() and not home.state.exists()
+
+
+def test_damaged_downloads_are_named(user):
+    settings = model.load(user.env)
+    (folder := Recipe.of(settings.model, "embed", settings).folder).mkdir(parents=True)
+    Manifest(runtime="onnx", max_tokens=512).write(folder)
+    user.write("cache/servers-18/complete", "")
+    found = examine(user, 1)
+    assert f"Delete {folder}," in found["model:files"][1]
+    assert "postgres does not run" in found["servers"][1]
 
 
 def test_a_home_that_is_a_file_is_a_fault(user):

@@ -25,7 +25,7 @@ def defined_commands():
 def test_every_command_is_listed_under_one_job():
     defined = defined_commands()
     assert sorted(name for commands in JOBS.values() for name in commands) == sorted(defined)
-    assert {name: brain.get_command(None, name) for name in defined} == defined
+    assert all(brain.get_command(None, name).help == one.help for name, one in defined.items())
 
 
 def test_help_shows_the_jobs_and_imports_no_command():

@@ -15,6 +15,7 @@ from brain.bus.client import Bus
 from brain.cli import render
 from brain.cli.learn_reports import counted
 from brain.cli.running import json_option, print_json, run, tell
+from brain.cli.status import ASLEEP, OF_EARLIER_RELEASE
 from brain.gateway.health import examine
 from brain.gateway.remote import Remote
 from brain.hosts import checkup, round_trip
@@ -23,6 +24,7 @@ from brain.schemas.errors import BrainError
 from brain.schemas.health import HEALTHCHECK, Check, Health, Level
 from brain.schemas.tool import Caller, Nothing
 from brain.settings import model
+from brain.settings.lineage import is_later
 from brain.settings.model import Settings
 from brain.supervisor.checkup import machine
 from brain.supervisor.stack import Stack
@@ -86,13 +88,18 @@ async def _gateway(settings: Settings) -> list[Check]:
 
 def _stack(settings: Settings) -> Iterator[Check]:
     stack, state = Stack(settings), State.read(settings.home)
+    if stack.asleep():
+        yield _check("stack", "ok", ASLEEP)
+        return
     if not (state and stack.supervised()):
         yield _stopped(stack, state)
         if not (settings.redis_url or stack.processes()):
             return
-    elif state.version != __version__ and (state.version or stack.outdated()):
-        versions = f"It runs brain {state.version or '2.2 or earlier'}, and this is {__version__}."
-        yield _check("stack", "error", f"{versions} Run the newer one's `brain up`.")
+    elif stack.of_earlier_release():
+        yield _check("stack", "error", OF_EARLIER_RELEASE)
+    elif is_later(state.version):
+        versions = f"It runs brain {state.version}, and this is {__version__}."
+        yield _check("stack", "warn", f"{versions} Upgrade this one, or use that one.")
     elif stack.outdated():
         yield _check("stack", "warn", "It was started with other settings. Run `brain up`.")
     else:
@@ -124,7 +131,7 @@ def _project(settings: Settings) -> str:
 
 def _hooks(settings: Settings, so_far: list[Check]) -> Iterator[Check]:
     if not any(c.component in ("gateway", "redis") and c.level == "ok" for c in so_far):
-        yield _check("hook", "warn", "Not tried, since nothing would answer. See above.")
+        yield _check("hook", "warn", "Not tried, since brain is not up. Look again when it is.")
         return
     launches = checkup.sound_hooks(os.environ)
     if not launches:

@@ -16,6 +16,9 @@ from brain.schemas.operations import OVERVIEW, RETRY, STATUS
 from brain.settings.model import Settings
 from brain.supervisor.stack import Stack
 
+ASLEEP = "It is asleep: it stopped after a time without use, and wakes on the next call."
+OF_EARLIER_RELEASE = "An earlier release is running it. `brain up` upgrades it in place."
+
 
 @click.command()
 @click.option("--watch", is_flag=True, help="Keep it on screen, with traffic, agents and leases.")
@@ -41,15 +44,27 @@ def status(watch: bool, as_json: bool) -> None:
 
 
 async def _report(client: Client, settings: Settings) -> Json:
-    try:
-        report = await client.call(STATUS, {})
-    except Unavailable as error:
-        checks = [{"component": "gateway", "level": "error", "message": str(error)}]
-        report = {"ok": False, "checks": checks, "issues": checks}
-    running = [] if settings.url else Stack(settings).processes()
+    stack = None if settings.url else Stack(settings)
+    if asleep := bool(stack and stack.asleep()):
+        checks = [{"component": "stack", "level": "ok", "message": ASLEEP}]
+        report: Json = {"ok": True, "checks": checks, "issues": []}
+    else:
+        report = await _probed(client)
+    if stack and stack.of_earlier_release():
+        older = {"component": "stack", "level": "warn", "message": OF_EARLIER_RELEASE}
+        report |= {key: [*report[key], older] for key in ("checks", "issues")}
+    running = stack.processes() if stack and not asleep else []
     processes = [{"name": entry.name, "pid": entry.pid} for entry in running]
     where = {"home": str(settings.home.path), "project": client.caller.project}
-    return report | where | {"processes": processes}
+    return report | where | {"processes": processes, "asleep": asleep}
+
+
+async def _probed(client: Client) -> Json:
+    try:
+        return await client.call(STATUS, {})
+    except Unavailable as error:
+        checks = [{"component": "gateway", "level": "error", "message": str(error)}]
+        return {"ok": False, "checks": checks, "issues": checks}
 
 
 async def _watch(settings: Settings) -> None:

@@ -73,6 +73,9 @@ def _known_to_brain(home: Home) -> Iterator[Path]:
     for note in home.path.glob("learning/*/transcripts.json"):
         with suppress(*_UNREADABLE):
             yield from map(Path, _json(note)["tops"])
+    for note in home.path.glob("checkouts/*/*"):
+        with suppress(*_UNREADABLE):
+            yield Path(_json(note)[0])
     for request in home.path.glob("learning/*/update.taken"):
         with suppress(*_UNREADABLE):
             yield Path(_json(request)[1])

@@ -22,7 +22,8 @@ _HEX = "[0-9a-f]"
 _OF_RUNNING = (
     rf"logs/({'|'.join(Queue)}|supervisor|gateway|postgres|redis)\.log(\.1)?",
     r"run/(servers|gateway\.sock)",
-    r"stack\.(json|lock)|starting\.lock|dashboard\.(key|html)|skills-report\.md",
+    r"(stack|asleep|asleep-redis)\.json|(stack|starting|paused)\.lock",
+    r"dashboard\.(key|html)|skills-report\.md",
     rf"(starting|windows)/{_HEX}{{64}}",
     rf"terminals/{_HEX}{{12}}-{_HEX}{{12}}",
     r"processes/\d+-([0-9a-f-]{36}-\d+)?",
@@ -32,7 +33,7 @@ _DATA = (
     r"archives/sessions-\d{4}-\d\d-\d\d-.+\.json",
     r"backups/\.?(brain|before-[a-z]+)-\d{8}T\d{6}Z.*\.zip(\.\w+)?",
     rf"config-copies/.+-{_HEX}{{8}}",
-    rf"learning/{_HEX}{{24}}",
+    rf"(learning|checkouts)/{_HEX}{{24}}",
     rf"tickets/{_HEX}{{16}}",
     r"skills\.json|installs\.json",
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from brain import conda
-from brain.models.manifest import Recipe
+from brain.models.manifest import Manifest, Recipe, hub_address
 from brain.schemas.errors import Misconfigured
 from brain.schemas.health import Check, Level
 from brain.settings import disk, model, proxies
@@ -100,27 +100,45 @@ def _servers(settings: Settings) -> tuple[Level, str]:
 
 def _model(settings: Settings) -> tuple[Level, str]:
     recipe = Recipe.of(settings.model, "embed", settings)
-    if (
-        recipe.name.startswith("/")
-        and not recipe.folder.exists()
-        and not Path(recipe.name).is_dir()
-    ):
-        return "error", f"The model's folder {recipe.name} does not exist. Correct BRAIN_MODEL."
-    if _lacks_model(settings):
-        return "error", (
-            f"{recipe.name} is not downloaded, so search goes by keyword. Run `brain up`."
-        )
-    return "ok", f"{recipe.name} is in {recipe.folder}."
+    name, meanwhile = recipe.name, "Until then, search goes by keyword."
+    if _is_damaged(recipe):
+        return "error", f"{name} is damaged. Delete {recipe.folder}, then run `brain up`."
+    if recipe.prepared:
+        return "ok", f"{name} is in {recipe.folder}."
+    if name.startswith("/") and not Path(name).is_dir():
+        return "error", f"The model's folder {name} does not exist. Correct BRAIN_MODEL."
+    if recipe.needs_torch and not recipe.torch_python.available:
+        return "error", f"{name} needs torch, which `brain up` fetches. {meanwhile}"
+    done, total = recipe.download or (0, 0)
+    partly = f" ({done // disk.MB} of {total // disk.MB} MB so far)" if total else ""
+    return "error", f"{name} is not downloaded{partly}. Run `brain up`. {meanwhile}"
+
+
+def _is_damaged(recipe: Recipe) -> bool:
+    """Only a running stack's probe can tell that the files' contents are right."""
+    try:
+        manifest = Manifest.read(recipe.folder)
+    except FileNotFoundError:
+        return False
+    except (OSError, ValueError):
+        return True
+    if manifest.runtime != "onnx":
+        return False
+    from brain.models import onnx_runtime, token_table
+
+    names = [onnx_runtime.GRAPH, "tokenizer.json", *[token_table.FILE] * bool(manifest.token_table)]
+    names += [onnx_runtime.WEIGHTS] * bool(recipe.blueprint)
+    files = (recipe.folder / name for name in names)
+    return not all(file.is_file() and file.stat().st_size for file in files)
 
 
 def _addresses(settings: Settings) -> dict[str, tuple[str, bool]]:
     """Those that brain connects to, each with whether it has to now."""
     if settings.url:
         return {"gateway": (settings.url, True)}
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
     return {
         "servers": (conda.channel_address(settings.conda_mirror), _lacks_servers(settings)),
-        "models": (hub, _lacks_model(settings)),
+        "models": (hub_address(), _lacks_model(settings)),
     }
 
 
