@@ -16,6 +16,8 @@ from brain.workers.chores import CONTEXT_KEY, Chores
 from brain.workers.duties import Duties, Services
 
 log = logging.getLogger(__name__)
+_IDLE_CONNECTION_S, _READY_FOR_SEARCH_S = 20, 300
+"""How long an unused connection is kept. It costs Postgres 5 MB, and a new one slows a call."""
 
 
 def duties_of(kind: Queue, services: Services) -> Duties:
@@ -38,7 +40,9 @@ async def run(kinds: Sequence[Queue], settings: Settings) -> None:
 
 async def _serve(kind: Queue, settings: Settings, stop: asyncio.Event) -> None:
     # A vector lost in a crash is owed again, so its commit need not compete for the disk.
-    database = Database(settings.postgres_address, flush=kind is not Queue.EMBEDDING)
+    flush = kind is not Queue.EMBEDDING
+    idle_s = _READY_FOR_SEARCH_S if kind is Queue.RECALL else _IDLE_CONNECTION_S
+    database = Database(settings.postgres_address, flush=flush, idle_s=idle_s)
     services = Services(settings, database, Bus(settings))
     duties = duties_of(kind, services)
     worker = BellWorker(
