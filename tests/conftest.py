@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.harness import THRIFTY, Brain, running_brain
+from tests.servers import leaving_no_work
 
 # No result may depend on how busy the machine is. A test of a deadline itself sets this to 1.
 os.environ["BRAIN_PATIENCE"] = "5"
@@ -28,11 +29,12 @@ def stack():
 
 @pytest.fixture
 def brain(stack):
-    """The shared stack. Agents that a test starts are ended after it."""
+    """The shared stack. The agents and the work that a test starts are ended after it."""
     before = len(stack.agents)
-    yield stack
-    while len(stack.agents) > before:
-        stack.agents.pop().close(kill=True)
+    with leaving_no_work(stack):
+        yield stack
+        while len(stack.agents) > before:
+            stack.agents.pop().close(kill=True)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -15,6 +16,29 @@ from brain.settings import model
 from brain.supervisor import install
 from tests.harness import eventually, free_port, listening
 
+_SETTLE = """
+WITH made AS (SELECT id FROM scopes WHERE id > $1 AND project <> ''),
+filler AS (SELECT id AS model_id, l2_normalize(array_fill(1, ARRAY[dimension])::halfvec) AS vector
+           FROM models),
+passages_owed AS (
+    DELETE FROM backlog WHERE ctid IN (
+        SELECT b.ctid FROM backlog b JOIN passages p ON p.id = passage_id
+        WHERE b.scope_id IN (TABLE made) FOR UPDATE SKIP LOCKED)
+    RETURNING *),
+episodes_owed AS (
+    DELETE FROM episode_backlog WHERE ctid IN (
+        SELECT ctid FROM episode_backlog WHERE scope_id IN (TABLE made) FOR UPDATE SKIP LOCKED)
+    RETURNING *),
+passages_done AS (
+    INSERT INTO vectors SELECT passage_id, model_id, scope_id, memory_seq, vector
+    FROM passages_owed JOIN filler USING (model_id) ON CONFLICT DO NOTHING),
+episodes_done AS (
+    INSERT INTO episode_vectors SELECT episode_seq, model_id, scope_id, at, vector
+    FROM episodes_owed JOIN filler USING (model_id) ON CONFLICT DO NOTHING)
+INSERT INTO compared SELECT id, (SELECT coalesce(max(seq), 0) FROM memories) FROM made
+ON CONFLICT (scope_id) DO UPDATE SET up_to = excluded.up_to
+"""
+
 
 def sql(brain, text, *values):
     async def fetch():
@@ -24,7 +48,19 @@ def sql(brain, text, *values):
         finally:
             await connection.close()
 
-    return asyncio.run(fetch())
+    with ThreadPoolExecutor(1) as apart:  # From any event loop that the test has.
+        return apart.submit(asyncio.run, fetch()).result()
+
+
+@contextmanager
+def leaving_no_work(brain):
+    """Spares the stack what it still owes to the projects that were made in the block.
+
+    Embedding them would take more CPU than the tests do, and later tests would wait behind it.
+    """
+    ((newest,),) = sql(brain, "SELECT coalesce(max(id), 0) FROM scopes")
+    yield
+    sql(brain, _SETTLE, newest)
 
 
 def redis_of(brain):

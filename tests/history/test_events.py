@@ -5,6 +5,7 @@ import pytest
 
 from tests.harness import ToolError
 from tests.history.conftest import commit
+from tests.servers import sql
 
 POOL = commit("Cap the connection pool at 20\n\nPostgres ran out of slots.", "db/pool.py", day=1)
 MOVE = commit("Move storage", "store/pool.py", day=2, renames={"db/pool.py": "store/pool.py"})
@@ -79,15 +80,17 @@ def test_episodes_are_not_memories(agent, learn):
     assert "Tune" not in agent.text("list") + agent.text("inject", task="tune the connection pool")
 
 
-def test_their_vectors_are_pending_and_wait_behind_memories(brain, agent, learn):
+def test_their_vectors_are_pending_and_wait_behind_memories(brain, project, agent, learn):
     with brain.paused("embedding"):
-        learn(*(commit(f"Change number {n} of the parser " * 12) for n in range(200)))
-        assert agent.call("memory_stats")["pendingEmbeddings"] == 200
-    agent.remember("Deploys happen on Fridays")
-    while not agent.found("when do we ship?", tool="semantic_recall"):
-        assert agent.call("memory_stats")["pendingEmbeddings"]
-    assert agent.call("memory_stats")["pendingEmbeddings"]
+        learn(*(commit(f"Change number {n} of the parser") for n in range(48)))
+        assert agent.call("memory_stats")["pendingEmbeddings"] == 48
+        stored = agent.remember("Deploys happen on Fridays")
     agent.until_embedded()
+    assert agent.found("when do we ship?", tool="semantic_recall") == [stored]
+    saved = "SELECT v.xmin::text::int FROM {} v JOIN scopes s ON s.id = scope_id WHERE project = $1"
+    (memory,) = sql(brain, saved.format("vectors"), project)
+    # One batch may have been under way.
+    assert sum(e > memory for e in sql(brain, saved.format("episode_vectors"), project)) >= 32
 
 
 def test_a_repeat_adds_nothing_and_a_grown_turn_replaces_itself(agent, learn, ask):
