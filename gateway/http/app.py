@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 
 from brain.bus import heartbeats
 from brain.gateway.dispatch import Dispatcher
-from brain.gateway.http.auth import Door, caller_under, default_project
+from brain.gateway.http.auth import Door, caller_of, default_project
 from brain.gateway.http.guard import Guard, refusal
 from brain.gateway.http.page import page_routes
 from brain.gateway.http.waiting import unless_given_up
@@ -61,14 +61,14 @@ class Api:
         claimed["project"] = claimed.get("project") or default_project(
             grant, self._settings.project
         )
-        asked, caller = tool.parse(body.get("arguments", {})), caller_under(grant, claimed)
+        asked, caller = tool.parse(body.get("arguments", {})), caller_of(grant, claimed)
         send: Send = partial(self._dispatcher.call, abandoned=request.is_disconnected)
         if self._checkout and grant is None and caller.project == self._project_here:
             send = partial(send_with_hashes, send, self._checkout)
         result = await unless_given_up(
             partial(send, tool, asked),
             asked,
-            caller,
+            await self._dispatcher.settle(caller),
             http=request,
             redis=self._dispatcher.bus.redis,
         )

@@ -14,6 +14,8 @@ EPOCH = "brain:epoch"
 LAST_TOKEN = "brain:last-token"
 TOTALS = "brain:totals"
 MAIL = "brain:mail"
+ALIASES = "brain:aliases"
+USES = "brain:uses"
 
 # Followed by a session's id.
 PRESENT = "brain:present:"

@@ -13,7 +13,6 @@ from brain.schemas.projects import Alias
 
 TRUSTED_S = 0.25
 """How long a gateway goes by aliases that it has read. A change takes at least this long."""
-_ALIASES, _USES = "brain:aliases", "brain:uses"
 _KEPT_S = 30 * 86_400
 _STATE = ""
 """A field that no alias can be. Without it, the copy has not been filled."""
@@ -28,7 +27,7 @@ class Copy(NamedTuple):
 
 async def read_aliases(redis: Redis, names: Sequence[str]) -> Copy | None:
     """None if Redis has lost them."""
-    state, *found = await redis.command("HMGET", _ALIASES, _STATE, *names)
+    state, *found = await redis.command("HMGET", keys.ALIASES, _STATE, *names)
     pairs = zip(names, found, strict=True)
     aliases = {name: Alias.model_validate_json(one) for name, one in pairs if one}
     return Copy(aliases, state == _CHANGING) if state else None
@@ -38,9 +37,9 @@ async def write_aliases(redis: Redis, aliases: Mapping[str, Alias], *, changing:
     fields = [word for name, alias in aliases.items() for word in (name, alias.model_dump_json())]
     await redis.pipeline(
         ("MULTI",),
-        ("DEL", _ALIASES),
-        ("HSET", _ALIASES, _STATE, _CHANGING if changing else _WHOLE, *fields),
-        ("EXPIRE", _ALIASES, _KEPT_S),
+        ("DEL", keys.ALIASES),
+        ("HSET", keys.ALIASES, _STATE, _CHANGING if changing else _WHOLE, *fields),
+        ("EXPIRE", keys.ALIASES, _KEPT_S),
         ("EXEC",),
     )
 
@@ -53,17 +52,17 @@ class Use(NamedTuple):
 
 
 def noting(use: Use) -> list[Command]:
-    return [("HSET", _USES, encode(use), time.time()), ("EXPIRE", _USES, _KEPT_S)]
+    return [("HSET", keys.USES, encode(use), time.time()), ("EXPIRE", keys.USES, _KEPT_S)]
 
 
 async def uses(redis: Redis) -> dict[Use, datetime]:
     """The earliest first."""
-    noted = sorted((float(at), use) for use, at in (await redis.fields(_USES)).items())
+    noted = sorted((float(at), use) for use, at in (await redis.fields(keys.USES)).items())
     return {Use(*json.loads(use)): datetime.fromtimestamp(at, UTC) for at, use in noted}
 
 
 async def drop_uses(redis: Redis, saved: Sequence[Use]) -> None:
-    await redis.command("HDEL", _USES, *map(encode, saved))
+    await redis.command("HDEL", keys.USES, *map(encode, saved))
 
 
 async def drop_keys(redis: Redis, project: str) -> None:

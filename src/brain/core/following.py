@@ -62,7 +62,10 @@ class _Planner:
 
     def meet_clones(self) -> None:
         first, known = self._request.first_commit, self._known
-        if not first or (there := resolve(first, known.aliases)) == self._here:
+        is_chosen = not self._request.project.startswith("git-")  # Someone has edited the pin.
+        if not first or first == self._request.project or is_chosen:
+            return
+        if (there := resolve(first, known.aliases)) == self._here:
             return
         is_unused = there == first and there not in known.holding
         if is_unused and self._tokens(there) <= self._tokens(self._here):
