@@ -3,8 +3,6 @@ RUN python -m venv /opt/brain
 ENV PATH=/opt/brain/bin:$PATH PIP_NO_CACHE_DIR=1
 COPY constraints.txt /
 ENV PIP_CONSTRAINT=/constraints.txt
-# First, or sentence-transformers would bring in the default build of torch with all of CUDA.
-RUN pip install --no-deps --index-url https://download.pytorch.org/whl/cpu torch
 COPY . /source
 RUN pip install /source
 

@@ -94,6 +94,11 @@ def test_changing_the_model_keeps_search_answering_and_survives_a_kill(unstarted
     sizes = "SELECT DISTINCT model_id, vector_dims(embedding) FROM vectors WHERE model_id > 1"
     assert {size for _, size in sql(brain, sizes)} == {768}
     assert Recipe.of(wide_models[1], "embed", brain.settings).prepare().runtime == "torch"
+    (torch,) = psutil.Process(brain.pids()["embedding"]).children()
+    torch.kill()
+    late = agent.remember("The backup disk is in the basement.")
+    agent.until_embedded()
+    assert agent.found("where is the backup disk", "semantic_recall")[0] == late
 
 
 def test_the_lean_encoder_gives_the_librarys_tokens(unstarted):

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from huggingface_hub import file_exists, try_to_load_from_cache
+from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+from huggingface_hub.errors import HfHubHTTPError
 
 from brain.models import samples, torch_python, tuning
 from brain.models.manifest import Manifest, Recipe, Task
@@ -48,8 +49,7 @@ def export(recipe: Recipe) -> None:
 
 
 def _export_in_another_python(recipe: Recipe) -> None:
-    if not _exists(recipe.name):  # A slip of the hand should not cost the download of torch.
-        raise Misconfigured("there is no such folder, and the hub has no such model")
+    _check_exists(recipe.name)  # A slip of the hand should not cost the download of torch.
     recipe.torch_python.ensure()
     command = recipe.torch_python.command("brain.models.export")
     done = subprocess.run(
@@ -59,15 +59,20 @@ def _export_in_another_python(recipe: Recipe) -> None:
         raise Misconfigured(done.stdout.strip().rpartition("\n")[2] or "torch has crashed")
 
 
-def _exists(name: str) -> bool:
+def _check_exists(name: str) -> None:
     """sentence-transformers also looks for a bare name among its own models."""
     repositories = [name] if "/" in name else [f"sentence-transformers/{name}", name]
     files = list(product(repositories, ("modules.json", "config.json")))
-    return (
-        Path(name).is_dir()
-        or any(isinstance(try_to_load_from_cache(*file), str) for file in files)
-        or any(file_exists(*file) for file in files)
-    )
+    if Path(name).is_dir() or any(isinstance(try_to_load_from_cache(*f), str) for f in files):
+        return
+    for file in files:
+        try:
+            get_hf_file_metadata(hf_hub_url(*file))
+        except HfHubHTTPError as error:
+            status = error.response.status_code
+        else:
+            return
+    raise Misconfigured(f"there is no such folder, and the hub answers HTTP {status} for it")
 
 
 def load_original(name: str, task: Task) -> TorchRuntime:
