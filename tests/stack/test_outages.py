@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import asyncpg
 import pytest
 
-from benchmarks.leases import contend
+from benchmarks.leases import count_up
 from brain.migrations import runner
 from tests.harness import THRIFTY, ToolError, eventually, running_brain
 from tests.servers import redis_of, sql
@@ -228,5 +228,11 @@ def test_a_wipe_ends_leases_and_their_holders_are_told(frail, agent):
     assert "Redis was reset" in again["notices"][0] and again["token"] > first["token"]
 
 
-def test_eight_processes_lose_no_update_under_leases(frail):
-    assert contend(frail, 8, 160) == 160
+def test_eight_gateways_lose_no_update_under_leases(frail, project):
+    (file := frail.folder / "counter.json").write_text("[0, 0]")
+    env = frail.env | {"BRAIN_PROJECT": project}
+    with ThreadPoolExecutor(8) as pool, redis_of(frail) as redis:
+        for _ in range(2):
+            list(pool.map(lambda _: count_up(env, file, 10), range(8)))
+            redis.flushall()  # Between leases, since a wipe ends them. Tokens must still rise.
+    assert json.loads(file.read_text())[0] == 160

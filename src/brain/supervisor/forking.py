@@ -6,7 +6,6 @@ the system libraries that numpy and psutil use may not be called in a fork.
 
 import ctypes
 import gc
-import importlib
 import os
 import runpy
 import signal
@@ -19,12 +18,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from brain.settings.logs import log_failure
-from brain.supervisor.programs import TUNING
 
 
 class Forker:
-    def __init__(self, modules: Iterable[str]) -> None:
-        self._imported = _import(modules) if sys.platform == "linux" else {}
+    def __init__(self, load: Callable[[], None]) -> None:
+        """`load` imports and builds what the forks are to share."""
+        self._imported = _import(load) if sys.platform == "linux" else {}
 
     def of(self, words: Sequence[str]) -> Callable[[int], int | None]:
         """A `Program.fork` for the command `brain WORDS`."""
@@ -45,13 +44,11 @@ class Forker:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
-def _import(modules: Iterable[str]) -> dict[str, int | None]:
+def _import(load: Callable[[], None]) -> dict[str, int | None]:
     """Returns the version of each file that is now imported, or none if an import failed."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", TUNING["OPENBLAS_NUM_THREADS"])
     gc.disable()  # Importing makes no garbage.
     try:
-        for name in modules:
-            importlib.import_module(name)
+        load()
     except Exception as error:  # noqa: BLE001 (the workers that need no such module still start)
         log_failure("Importing the workers", error)
         return {}

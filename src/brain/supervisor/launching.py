@@ -1,5 +1,6 @@
 """The workers and the hooks' gateway, as programs for the supervisor to keep running."""
 
+import importlib
 import os
 import sys
 
@@ -16,10 +17,21 @@ _SHARED = (
 """Imported by name: the supervisor holds them for its children, and calls none of them."""
 
 
+def _load_shared() -> None:
+    from brain.schemas.catalogue import EVERY_TOOL
+
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", TUNING["OPENBLAS_NUM_THREADS"])
+    for name in _SHARED:
+        importlib.import_module(name)
+    for tool in EVERY_TOOL.values():  # Each process would build its own at first use.
+        tool.request.model_rebuild()
+        tool.reply.model_rebuild()
+
+
 def workers() -> list[Program]:
     """Call it from the main thread, outside any event loop. It takes about a second."""
     options = {"env": {**TUNING, **os.environ}}
-    forker = Forker(_SHARED)
+    forker = Forker(_load_shared)
 
     def program(name: str, *words: str) -> Program:
         # The model needs huge pages, which only a new process can ask for.
