@@ -19,7 +19,7 @@ def defined_commands():
     ]
     found = {v for m in modules for v in vars(m).values() if isinstance(v, click.Command)}
     nested = {inner for command in found for inner in getattr(command, "commands", {}).values()}
-    return {command.name: command for command in found - nested - {brain}} | generated()
+    return generated() | {command.name: command for command in found - nested - {brain}}
 
 
 def test_every_command_is_listed_under_one_job():

@@ -70,8 +70,11 @@ def test_it_works_with_no_host_and_nothing_to_learn(user, brain, in_git):
 
 
 def test_what_was_chosen_for_a_host_stays(user):
-    user.brain("install", "claude-code", "--project", "app", "--language", "zh", "--no-allow")
+    chosen = ("--project", "app", "--language", "zh", "--no-allow")
+    user.brain("install", "claude-code", *chosen, BRAIN_MODEL="all-MiniLM-L6-v2")
     assert "already set up" in user.brain("init", "--dry-run")
+    said = user.brain("init", "--dry-run", BRAIN_HOME=str(user.home / "other"))
+    assert f"its BRAIN_HOME was {user.env['BRAIN_HOME']}" in said
 
 
 def test_a_gateway_that_is_down_is_one_fault_and_starts_no_stack(user):

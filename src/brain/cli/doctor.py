@@ -133,6 +133,9 @@ def _hooks(settings: Settings, so_far: list[Check]) -> Iterator[Check]:
     if not any(c.component in ("gateway", "redis") and c.level == "ok" for c in so_far):
         yield _check("hook", "warn", "Not tried, since brain is not up. Look again when it is.")
         return
+    if not settings.url and Stack(settings).of_earlier_release():
+        yield _check("hook", "warn", "Not tried, since a hook would have the stack upgraded.")
+        return
     launches = checkup.sound_hooks(os.environ)
     if not launches:
         with suppress(BrainError):  # The command that `brain install` would write.

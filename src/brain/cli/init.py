@@ -87,9 +87,10 @@ class _Setup:
         for name, sign in hosts.items():
             tell_plainly(f"{name} ({sign}):")
             with self._step(name):
-                changes = planning.refresh(name, os.environ, allow=self.allow).changes
+                plan = planning.refresh(name, os.environ, allow=self.allow)
                 self.hosts.append(name)
-                for line in [change.summary for change in changes] or ["already set up"]:
+                lines = [change.summary for change in plan.changes] or ["already set up"]
+                for line in (*lines, *(n for n in plan.notes if n.startswith("Warning:"))):
                     tell_plainly(f"  {line}")
         if not hosts:
             tell(f"No host was found ({', '.join(catalogue.HOSTS)}).")

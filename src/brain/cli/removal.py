@@ -12,7 +12,8 @@ from pathlib import Path
 from brain.cli.learn_reports import tell_plainly
 from brain.cli.questions import ask
 from brain.cli.running import tell
-from brain.hosts import planning, traces
+from brain.hosts import planning, skill, traces
+from brain.hosts.catalogue import HOSTS
 from brain.hosts.changes import Plan
 from brain.schemas.errors import BrainError, Misconfigured
 from brain.settings import model, sources
@@ -53,6 +54,7 @@ class _Removal:
             *(partial(planning.erase_guard, root) for root in self._repositories),
             partial(planning.leave_team, self._home),
         ]
+        self._skills = {HOSTS[name](environ).skills for name, environ in hosts}
         self._by_hand = set(traces.entries_by_hand(self._home, os.environ, self._repositories))
         self._sharers = belongings.other_users_of_cache(self._settings)
         self._notes: list[str] = []
@@ -135,6 +137,8 @@ class _Removal:
             yield f"The cache stays, since {self._home.config}, which may name it, is unreadable."
         for path in sorted(self._by_hand):
             yield f"{path} runs brain for a project. brain did not write that entry, so it stays."
+        for path in sorted(filter(Path.exists, map(skill.backup, filter(None, self._skills)))):
+            yield f"{path} stays, since it may hold your edits of brain's skill."
         for folder in self._in_hub_cache():
             yield f"{folder} stays, since other programs may use it. If none does, delete it."
 

@@ -54,15 +54,24 @@ def install(name: str | None, git: bool, environ: Environ, *, allow: bool = True
 
 
 def refresh(name: str, environ: Environ, *, allow: bool = True) -> Plan:
-    """Installs, but keeps what was chosen for this host when brain first went in."""
+    """Installs, but keeps the settings and permissions that this host was given before."""
     host = HOSTS[name](environ)
     server = ConfigFile(host.server, Plan())
-    if server.installed:
-        earlier = host.server.settings(server.text)
-        environ = {key: str(earlier[key]) for key in _OF_ONE_HOST if key in earlier} | {**environ}
-        if host.hooks and host.asks_permission and ConfigFile(host.hooks, Plan()).installed:
-            allow = allow and Permissions(host.hooks.path, Plan()).were_added
-    return install(name, False, environ, allow=allow)
+    if not server.installed:
+        return install(name, False, environ, allow=allow)
+    earlier = {key: str(value) for key, value in host.server.settings(server.text).items()}
+    theirs, ours = (Home.from_environment(given).path for given in (earlier, environ))
+    kept = {
+        key: value
+        for key, value in earlier.items()
+        if key in _OF_ONE_HOST or (theirs == ours and key.startswith("BRAIN_"))
+    }
+    if host.hooks and host.asks_permission and ConfigFile(host.hooks, Plan()).installed:
+        allow = allow and Permissions(host.hooks.path, Plan()).were_added
+    plan = install(name, False, kept | {**environ}, allow=allow)
+    if theirs != ours:
+        plan.notes.append(f"Warning: its BRAIN_HOME was {theirs}. The memories there stay there.")
+    return plan
 
 
 def uninstall(name: str | None, git: bool, environ: Environ) -> Plan:

@@ -1,5 +1,6 @@
 """The `brain` skill in a host's skills folder."""
 
+import hashlib
 import os
 from collections.abc import Iterable
 from functools import partial
@@ -11,6 +12,8 @@ from brain.schemas.errors import Misconfigured
 
 LANGUAGES = ("en", "zh")
 _MARK = b"installed-by: brainpool"
+_RELEASED = ("0254462efc837fa0", "573c13f66882eda4", "88eb85d6fd161c96", "a2b2a48fc2f22c2d")
+"""How the SHA-256 of each earlier release's skill starts. Those hold no edits to keep."""
 
 
 def install(plan: Plan, skills: Path, language: str) -> None:
@@ -78,8 +81,14 @@ def _is_foreign(folder: Path) -> bool:
 
 
 def _keep_edits(plan: Plan, skills: Path, found: bytes | None) -> None:
-    if found and found not in map(_shipped, LANGUAGES):
-        plan.back_up(skills / "brain/SKILL.md", found, _outside(skills, "brain-skill.brain-backup"))
+    is_released = hashlib.sha256(found or b"").hexdigest().startswith(_RELEASED)
+    if found and not is_released and found not in map(_shipped, LANGUAGES):
+        plan.back_up(skills / "brain/SKILL.md", found, backup(skills))
+
+
+def backup(skills: Path) -> Path:
+    """Where the user's edits of the skill are kept."""
+    return _outside(skills, "brain-skill.brain-backup")
 
 
 def _outside(skills: Path, name: str) -> Path:
