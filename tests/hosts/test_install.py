@@ -10,6 +10,13 @@ from tests.hosts.user import PLACES
 THEIR_HOOK = {"matcher": "Bash", "hooks": [{"type": "command", "command": "lint 'it"}]}
 
 
+@pytest.fixture
+def user(user):
+    """No hook runs here, and the suite's own setting would be copied into every entry."""
+    user.env.pop("BRAIN_PATIENCE", None)
+    return user
+
+
 @pytest.mark.parametrize("host", PLACES)
 def test_install_is_repeatable_and_uninstall_leaves_no_file(user, host):
     user.brain("install", host, BRAIN_AGENT="me", BRAIN_LOG_LEVEL="debug")
