@@ -59,8 +59,7 @@ class Packages:
         """py-rattler can crash its process after a failed download."""
         cache, address = self.prefix.parent, channel_address(mirror)
         shutil.rmtree(self.prefix, ignore_errors=True)  # It cannot be built elsewhere and moved.
-        if not (cache / "packages").exists():  # Or an earlier attempt has done part of the work.
-            disk.require(cache, self.needed_bytes)
+        disk.require(cache, max(self.needed_bytes - _downloaded_bytes(cache), disk.FULL_BELOW))
         with tunnels.without_socks(proxies.environment(address)) as environment:
             done = subprocess.run(
                 [sys.executable, "-P", "-m", __name__],
@@ -97,6 +96,12 @@ def channel_address(mirror: str | None) -> str:
 def without_secrets(text: str) -> str:
     """Private channels take a login before the host, or a token as `/t/TOKEN/`."""
     return re.sub(r"(?<=://)\S*@|(?<=/)t/[^/\s]+/", "", text)
+
+
+def _downloaded_bytes(cache: Path) -> int:
+    """An earlier attempt may have done part of the work."""
+    paths = (path for name in ("packages", "repodata") for path in (cache / name).rglob("*"))
+    return sum(path.lstat().st_size for path in paths)
 
 
 def _channels(mirror: str | None) -> list[str]:

@@ -8,6 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from brain.conda import Packages
+from brain.models.manifest import Recipe
 from brain.schemas.errors import DiskFull, Misconfigured
 from tests.harness import ToolError
 from tests.laptops.proxies import LOGIN, proxy_to, serving
@@ -74,3 +75,18 @@ def test_the_first_run_names_a_mirror_that_fails_but_not_its_password(mirror, un
 def test_a_download_that_cannot_fit_is_not_begun(mirror, tmp_path):
     with pytest.raises(DiskFull, match=f"disk that holds {tmp_path} is full"):
         Packages("all", tmp_path / "all", ["tiny"], 10**18, "").ensure(f"file://{mirror.root}")
+
+
+def test_a_model_is_asked_for_through_the_proxy(mirror, unstarted, monkeypatch):
+    """The mirror stands in for a hub that has no such model."""
+    unstarted.env["BRAIN_CACHE"] = str(unstarted.folder / "cache")
+    settings = unstarted.settings
+    monkeypatch.setenv("HF_ENDPOINT", "http://hub.test")
+    monkeypatch.setenv("HF_HOME", str(unstarted.folder / "hub"))
+    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+    monkeypatch.setenv("HTTPS_PROXY", "socks4://[")
+    with proxy_to(mirror.port) as proxy:
+        monkeypatch.setenv("http_proxy", f"socks://{LOGIN}@127.0.0.1:{proxy.port}")
+        with pytest.raises(Misconfigured, match=f"proxy 127.0.0.1:{proxy.port}"):
+            Recipe.of(settings.model, "embed", settings).prepare()
+    assert "hub.test" in proxy.asked[0]
