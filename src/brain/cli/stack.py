@@ -30,7 +30,7 @@ from brain.supervisor.stack import Stack, differing
 
 _PATIENCE_S = 60
 _SERVER_PATIENCE_S = 15
-_PROGRESS_EVERY_S = 10
+_PROGRESS_EVERY_S = 5
 
 
 @click.command()
@@ -111,7 +111,7 @@ async def _until_ready(
             if state.phase == "installing" or obstacle == FETCHING_MODEL:
                 since = time.monotonic()
             if obstacle == FETCHING_MODEL and since - told_at > _PROGRESS_EVERY_S:
-                say(f"Still waiting for the model, after {since - began:.0f} s")
+                say(_model_progress(settings, since - began))
                 told_at = since
             if upgrade := await _upgrade(bus):
                 if not told_of_upgrade:
@@ -125,6 +125,12 @@ async def _until_ready(
         _still_wanted(settings)
     finally:
         await bus.close()
+
+
+def _model_progress(settings: Settings, waited_s: float) -> str:
+    if download := Recipe.of(settings.model, "embed", settings).download:
+        return f"Downloading the model: {download[0] // disk.MB} of {download[1] // disk.MB} MB"
+    return f"Preparing the model: {waited_s:.0f} s so far"
 
 
 def _still_wanted(settings: Settings) -> None:

@@ -39,7 +39,8 @@ class Stack:
 
     def outdated(self) -> bool:
         state = self.supervised()
-        return bool(state and state.settings != settings_digest(self._settings))
+        in_force = state and (state.upgraded_settings or state.settings)
+        return bool(in_force and in_force != settings_digest(self._settings))
 
     def processes(self) -> list[Running]:
         state = State.read(self._home)

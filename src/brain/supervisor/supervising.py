@@ -33,14 +33,17 @@ class Supervisor:
         self._stopping, self._sign = threading.Event(), StartingSign(settings.home)
         self._programs: list[Program] = []
         self._unsaved = False
-        self._before = State.read(self._home)
+        self._before = before = State.read(self._home)
+        digest = settings_digest(settings)
+        upgraded = before and (is_earlier(before.version) or before.upgraded_settings == digest)
         self._state = State(
             phase="installing",
             version=__version__,
             servers=servers_digest(settings),
-            settings=settings_digest(settings),
+            settings=before.settings if before and upgraded else digest,
+            upgraded_settings=digest if upgraded else None,
             supervisor=Running.of("supervisor", psutil.Process()),
-            processes=self._before.processes if self._before else [],
+            processes=before.processes if before else [],
         )
 
     def run(self) -> None:
@@ -76,10 +79,12 @@ class Supervisor:
 
     def _stop_what_is_outdated(self) -> None:
         before = self._before
-        upgrading = before and is_earlier(before.version)
-        if not before or not (upgrading or before.settings != self._state.settings):
+        if not before:
             return
-        if upgrading and before.servers == self._state.servers:
+        if not is_earlier(before.version):
+            if before.settings == self._state.settings:
+                return
+        elif before.servers == self._state.servers:
             log.info("Upgrading the stack of an earlier release")
             # Redis stays, and with it the leases, the agents' presence and the calls that wait.
             before.processes = [entry for entry in before.processes if entry.name != "redis"]
