@@ -1,7 +1,6 @@
 """Runs a release beside today's code, and fills it with one of everything."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -109,7 +108,3 @@ def answers(agent, records):
         "list": agent.call("list", pageSize=100, sortBy="created"),
         "snapshot": agent.call("get_latest_snapshot"),
     }
-
-
-def copy_home(stopped, to):
-    shutil.copytree(stopped.home, to.home, symlinks=True, ignore=shutil.ignore_patterns("*.sock"))

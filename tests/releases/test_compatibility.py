@@ -1,10 +1,13 @@
-"""What a release wrote opens whole, and its programs work with today's in both directions."""
+"""What a release wrote opens whole, and its programs work with today's in both directions.
+
+Each release has one stack. The tests use it in order: as it was released, and then upgraded.
+"""
 
 import json
 import secrets
 import tempfile
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,27 +16,23 @@ import pytest
 
 from tests.harness import eventually
 from tests.releases import installations
+from tests.releases.conftest import RELEASES
 from tests.releases.installations import answers, differences, installation, records_in
 from tests.servers import sql
+
+SETTING = {"BRAIN_MAX_QUEUE_DEPTH": "777"}
+"""Only the release is given it."""
 
 
 @pytest.fixture(scope="module")
 def stacks(release):
-    """The release's stack, what it `made`, and today's stack on a copy of its data folder."""
-    with ExitStack() as opened:
-
-        def start(source):
-            folder = opened.enter_context(tempfile.TemporaryDirectory(prefix="brain-"))
-            return opened.enter_context(closing(installation(folder, source)))
-
-        old, new = start(release), start(None)
-        old.run("up")
-        made = installations.fill(old, f"shop-{secrets.token_hex(4)}")
-        old.run("down")
-        installations.copy_home(old, new)
-        assert [starting.wait(300) for starting in (old.spawn("up"), new.spawn("up"))] == [0, 0]
-        old.url, new.url = old.serve(), new.serve()
-        yield SimpleNamespace(old=old, new=new, made=made)
+    """The release's running stack, what it `made`, and today's `brain` for the same home."""
+    with tempfile.TemporaryDirectory(prefix="brain-") as folder:
+        old, new = installation(folder, release, **SETTING), installation(folder)
+        with closing(old), closing(new):
+            old.run("up")
+            made = installations.fill(old, f"shop-{secrets.token_hex(4)}")
+            yield SimpleNamespace(old=old, new=new, made=made)
 
 
 def assert_holds_and_finds(brain, made, *, imported=False):
@@ -81,11 +80,6 @@ def test_the_release_wrote_every_kind_of_record(stacks):
     assert len(stacks.made.archived_records) == 4
 
 
-def test_its_data_folder_opens_whole(stacks):
-    assert_holds_and_finds(stacks.new, stacks.made)
-    assert stacks.new.run("token", "list").stdout == stacks.made.tokens
-
-
 def test_its_export_and_its_archive_open_whole(brain, stacks):
     made, agent = stacks.made, brain.agent(stacks.made.project)
     brain.run("import", made.archive)
@@ -101,27 +95,6 @@ def test_its_export_and_its_archive_open_whole(brain, stacks):
         agent.call("forget", id=made.shared)  # Other tests' projects would see it.
 
 
-@pytest.fixture(params=["old client, new gateway", "new client, old gateway"])
-def sides(request, stacks, release):
-    """The client's code, and the stack that it calls."""
-    return (release, stacks.new) if request.param.startswith("old") else (None, stacks.old)
-
-
-@pytest.fixture(params=["BRAIN_URL", "local"])
-def client(request, sides, stacks, project, tmp_path):
-    source, server = sides
-    remote = {"BRAIN_URL": server.url, "BRAIN_TOKEN": stacks.made.token}
-    local = {"BRAIN_HOME": str(server.home)}
-    made = installation(
-        tmp_path, source, BRAIN_PROJECT=project, **(local if request.param == "local" else remote)
-    )
-    before = server.pids()
-    yield made
-    made.dismiss_agents()
-    server.dismiss_agents()
-    assert server.pids() == before and not (made.home / "stack.json").exists()
-
-
 def hook(client, agent, event, **more):
     given = {"hook_event_name": event, "session_id": agent, "cwd": str(client.folder), **more}
     done = client.run("hook", "claude-code", stdin=json.dumps(given), BRAIN_AGENT=agent)
@@ -134,8 +107,21 @@ def denies_edit(client, agent, path):
     return hook(client, agent, "PreToolUse", **edit).get("permissionDecision") == "deny"
 
 
-def test_a_client_of_the_other_version_keeps_to_leases_and_manages_memories(client, sides, project):
-    ours, theirs = client.agent(name="one", greet=False), sides[1].agent(project, "native")
+@contextmanager
+def client_of(server, folder, source, **settings):
+    """A `brain` of the other version, which must leave the server's processes as they are."""
+    made, before = installation(folder, source, **settings), server.pids()
+    try:
+        yield made
+    finally:
+        made.dismiss_agents()
+        server.dismiss_agents()
+        server.stop_servers()
+    assert server.pids() == before and not (made.home / "stack.json").exists()
+
+
+def keeps_to_leases_and_manages_memories(client, server, project):
+    ours, theirs = client.agent(name="one", greet=False), server.agent(project, "native")
     assert ours.greet().call("lock_acquire", filePath="ours.py")["success"]
     assert theirs.call("lock_acquire", filePath="theirs.py")["success"]
     assert ours.call("lock_acquire", filePath="theirs.py")["lockedBy"] == "native"
@@ -175,7 +161,68 @@ def test_a_client_of_the_other_version_keeps_to_leases_and_manages_memories(clie
     assert counts["memories"].keys() == {"present"}
 
 
-@pytest.mark.parametrize("sides", ["new client, old gateway"], indirect=True)
-def test_learning_says_that_the_other_side_is_too_old(client):
-    done = client.run("learn", "status", check=False)
-    assert done.returncode == 1 and "earlier release" in done.stderr
+def test_todays_client_works_with_its_gateway(stacks, project, tmp_path):
+    remote = {"BRAIN_URL": stacks.old.serve(), "BRAIN_TOKEN": stacks.made.token}
+    with client_of(stacks.old, tmp_path, None, BRAIN_PROJECT=project, **remote) as client:
+        keeps_to_leases_and_manages_memories(client, stacks.old, project)
+        done = client.run("learn", "status", check=False)
+        assert done.returncode == 1 and "earlier release" in done.stderr
+
+
+@pytest.fixture(scope="module")
+def upgraded(stacks, release):
+    """Today's code has met the running stack, while an agent of the release held a lease."""
+    old, new = stacks.old, stacks.new
+    agent, before = old.agent("meanwhile", "stayer"), old.pids()
+    old.agents.remove(agent)
+    with closing(agent):
+        lease = agent.call("lock_acquire", filePath="held.py")
+        task = agent.call("task_update", title="Stay", claim=True)["taskId"]
+        if release.parent.name.startswith(RELEASES[-1]):  # One by a hook, the others by commands.
+            eventually(lambda: hook(new, "new", "SessionStart"))
+            eventually(lambda: old.pids().get("recall", before["recall"]) != before["recall"], 120)
+        else:
+            racing = [new.spawn("list") for _ in range(2)]
+            assert [one.wait(300) for one in racing] == [0, 0]
+        eventually(lambda: not new.run("status", check=False).returncode, 120, 2)
+        yield SimpleNamespace(agent=agent, lease=lease, task=task, before=before)
+
+
+def test_its_running_stack_is_upgraded_once_and_keeps_its_settings(stacks, upgraded, release):
+    new, pids = stacks.new, stacks.new.pids()
+    assert {name for name in pids if pids[name] == upgraded.before[name]} == {"redis"}
+    environ = psutil.Process(pids["supervisor"]).environ()
+    assert environ.get("PYTHONPATH") != str(release) and environ.items() >= SETTING.items()
+    assert (new.home / "logs/supervisor.log").read_text().count("Starting") == 2
+    stacks.old.run("up")
+    assert new.pids() == pids
+
+
+def test_its_agent_goes_on_with_its_lease_and_its_task(upgraded):
+    agent = upgraded.agent
+    (lease,) = agent.call("lock_list")["locks"]
+    assert lease["token"] == upgraded.lease["token"]
+    (task,) = agent.call("task_status", taskId=upgraded.task)["tasks"]
+    assert (task["status"], task["owner"]) == ("in_progress", "stayer")
+    stored = agent.remember("Written across the upgrade.")
+    assert agent.found("across", "recall") == [stored]
+    agent.call("lock_release", filePath="held.py")
+
+
+def test_its_data_opens_whole_and_so_does_the_backup_made_first(stacks, upgraded):
+    new, made = stacks.new, stacks.made
+    assert_holds_and_finds(new, made)
+    assert new.run("token", "list").stdout == made.tokens
+    (backup,) = new.home.glob("backups/before-upgrade-*")
+    new.run("restore", backup, "--yes")
+    assert upgraded.agent.found("across", "recall") == []
+    assert_holds_and_finds(new, made)
+
+
+@pytest.mark.parametrize("way", ["BRAIN_URL", "local"])
+def test_its_client_works_with_todays_stack(stacks, upgraded, release, way, project, tmp_path):
+    new, reach = stacks.new, {"BRAIN_HOME": str(stacks.new.home)}
+    if way == "BRAIN_URL":
+        reach = {"BRAIN_URL": new.serve(), "BRAIN_TOKEN": stacks.made.token}
+    with client_of(new, tmp_path, release, BRAIN_PROJECT=project, **reach) as client:
+        keeps_to_leases_and_manages_memories(client, new, project)

@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_NEED_TORCH = ("brain.models.export", "brain.models.torch_runtime")
 
 
 def modules_in(source):
@@ -49,7 +48,6 @@ def test_every_released_name_is_at_its_old_path_and_takes_its_old_arguments(rele
     found = [
         fault
         for name, tree in modules.items()
-        if name not in _NEED_TORCH  # Importing it takes longer than all the rest.
         for fault in breaks(importlib.import_module(name), tree.body, name)
     ]
     assert found == []
