@@ -61,6 +61,10 @@ services:
     <<: *brain
     command: [brain, migrate]
     restart: "no"
+    # It backs up before it migrates, and `brain backup` and `brain restore` are run in it.
+    volumes:
+      - backups:/var/lib/brain/backups
+      - archives:/var/lib/brain/archives
     depends_on:
       postgres: {condition: service_healthy}
 
@@ -141,3 +145,4 @@ volumes:
   database:
   models:
   archives:
+  backups:
