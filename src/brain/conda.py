@@ -1,13 +1,15 @@
 """Installs packages from conda-forge into a folder of the cache that all homes share."""
 
 import asyncio
+import fcntl
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -59,8 +61,9 @@ class Packages:
         """py-rattler can crash its process after a failed download."""
         cache, address = self.prefix.parent, channel_address(mirror)
         shutil.rmtree(self.prefix, ignore_errors=True)  # It cannot be built elsewhere and moved.
-        disk.require(cache, max(self.needed_bytes - _downloaded_bytes(cache), disk.FULL_BELOW))
-        with tunnels.without_socks(proxies.environment(address)) as environment:
+        environment = proxies.environment(address)
+        with _unpacking(cache), tunnels.without_socks(environment) as environment:
+            disk.require(cache, max(self.needed_bytes - _downloaded_bytes(cache), disk.FULL_BELOW))
             done = subprocess.run(
                 [sys.executable, "-P", "-m", __name__],
                 # Not as arguments, which all users can read: the address may hold a password.
@@ -72,10 +75,12 @@ class Packages:
                 errors="replace",
                 umask=0o022,
             )
+            ran_out = disk.shortage(cache)  # Before what is half unpacked is removed.
         if self.installed:
             return
+        shutil.rmtree(self.prefix, ignore_errors=True)
         cause = done.stdout.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
-        if disk.is_no_space(cause) or disk.shortage(cache):
+        if ran_out or disk.is_no_space(cause):
             raise disk.full(cache, f", and {self.title} need {self.needed_bytes // disk.MB} MB")
         source = f"the mirror {without_secrets(mirror)}" if mirror else _CHANNEL
         advice = "Check" if mirror else "Check the network, name a mirror in"
@@ -98,10 +103,33 @@ def without_secrets(text: str) -> str:
     return re.sub(r"(?<=://)\S*@|(?<=/)t/[^/\s]+/", "", text)
 
 
+@contextmanager
+def _unpacking(cache: Path) -> Iterator[None]:
+    """Each attempt that fails leaves packages half unpacked, in hidden folders of their own."""
+    held = os.open(cache, os.O_RDONLY)
+
+    def sweep() -> None:
+        with suppress(OSError):  # Another installation is under way, and they may be its own.
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for folder in cache.glob("packages/.*/"):
+                shutil.rmtree(folder, ignore_errors=True)
+
+    try:
+        sweep()
+        fcntl.flock(held, fcntl.LOCK_SH)
+        yield
+        sweep()
+    finally:
+        os.close(held)
+
+
 def _downloaded_bytes(cache: Path) -> int:
     """An earlier attempt may have done part of the work."""
-    paths = (path for name in ("packages", "repodata") for path in (cache / name).rglob("*"))
-    return sum(path.lstat().st_size for path in paths)
+    total = 0
+    for name in ("packages", "repodata"):
+        with suppress(OSError):  # Another installation is moving its files.
+            total += sum(path.lstat().st_size for path in (cache / name).rglob("*"))
+    return total
 
 
 def _channels(mirror: str | None) -> list[str]:

@@ -72,6 +72,12 @@ def test_the_first_run_names_a_mirror_that_fails_but_not_its_password(mirror, un
     assert "hunter2" not in str(told.value)
 
 
+def test_what_an_earlier_attempt_half_unpacked_is_removed(mirror, tiny, tmp_path):
+    (left := tmp_path / "packages/.tiny-1-0aB3xYz").mkdir(parents=True)
+    tiny.ensure(f"file://{mirror.root}")
+    assert tiny.installed and not left.exists()
+
+
 def test_a_download_that_cannot_fit_is_not_begun(mirror, tmp_path):
     with pytest.raises(DiskFull, match=f"disk that holds {tmp_path} is full"):
         Packages("all", tmp_path / "all", ["tiny"], 10**18, "").ensure(f"file://{mirror.root}")
