@@ -126,7 +126,9 @@ def test_a_path_is_free_once_its_repository_has_left(ask, texts, folder, tmp_pat
 
 
 @pytest.mark.parametrize("was", ["a folder", "a repository"])
-def test_memories_and_work_follow_a_folder_that_becomes_a_submodule(brain, ask, folder, was):
+def test_memories_and_work_follow_a_folder_that_becomes_a_submodule(
+    brain, ask, listed, folder, was
+):
     seeds = folder / "seeds"
     seeds.mkdir()
     if was == "a repository":
@@ -144,6 +146,7 @@ def test_memories_and_work_follow_a_folder_that_becomes_a_submodule(brain, ask, 
     assert agent.call("task_update", taskId=task, claim=True)["success"]
     assert ask(folder, "task_status", taskId=task)["tasks"][0]["status"] == "in_progress"
     assert ask(folder, "get", id=agent.remember("Said in the submodule."))["success"]
+    assert listed()[project_of(seeds)]["name"] == "seeds"
 
 
 def test_a_library_that_is_used_elsewhere_keeps_its_work(ask, folder, tmp_path):

@@ -69,8 +69,9 @@ async def _take(db: Connection, call: Call, step: Step) -> None:
         db, step.source, step.target, call.at, folder=step.folder, keeps_access=True
     )
     await projects.add_alias(db, step.source, step.target, step.what)
-    # A name that a person gave comes along, unless the target has one too.
-    named = [one for one in map(before.get, (step.target, step.source)) if one]
-    given = next((one.name for one in named if one.name in one.aliases), None)
-    if given and step.folder == ".":
-        await projects.set_label(db, step.target, given)
+    named = [
+        one for one in map(before.get, (step.target, step.source)) if one and one.name != one.id
+    ]
+    if named and step.folder == ".":  # A name that a person gave comes before a folder's.
+        kept = max(named, key=lambda one: one.name in one.aliases)
+        await projects.set_label(db, step.target, kept.name)

@@ -1,5 +1,6 @@
 """`brain project`."""
 
+import shlex
 import shutil
 import sys
 from datetime import datetime
@@ -66,9 +67,10 @@ def rename(old: str, new: str, as_json: bool) -> None:
         print_json(reply)
         return
     before, after = reply["former"]["name"], reply["project"]
-    _tell(f"Renamed {before} to {after['name']}. BRAIN_PROJECT={after['name']} now reaches it.")
+    setting = f"BRAIN_PROJECT={shlex.quote(after['name'])}"
+    _tell(f"Renamed {before} to {after['name']}. {setting} now reaches it.")
     if before != after["name"] and before in (after["id"], *after["aliases"]):
-        _tell(f"So does BRAIN_PROJECT={before}, as before.")
+        _tell(f"So does BRAIN_PROJECT={shlex.quote(before)}, as before.")
 
 
 @project.command()
@@ -176,18 +178,23 @@ def _tell(line: str) -> None:
 
 
 def _table(projects: list[Json], current: str) -> Table:
-    """Most terminals have no room for a column of paths, so there each goes under its name."""
+    """Most terminals have no room for every column, so there the id and path go with the name."""
     narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE
     rows = []
     for one in projects:
-        name = render.text(f"{one['name']} *" if one["id"] == current else one["name"])
+        name, where = one["name"] + " *" * (one["id"] == current), _where(one["folders"])
         used = one["lastUsed"] and datetime.fromisoformat(one["lastUsed"]).astimezone()
-        facts = [one["id"], *(one[key] for key in _COUNTED), used and f"{used:%Y-%m-%d}"]
-        where = _where(one["folders"])
-        if narrow and where:
-            name.append_text(render.text(f"\n{where}", "dim"))
-        rows.append([name, *facts] if narrow else [name, *facts, where])
-    return render.table(["name", "id", *_COUNTED, "last used", *["where"] * (not narrow)], rows)
+        facts = [*(one[key] for key in _COUNTED), used and f"{used:%Y-%m-%d}"]
+        if narrow:
+            details = (part for part in (one["id"], where) if part not in ("", one["name"]))
+            below = render.text("".join(f"\n  {part}" for part in details), "dim")
+            rows.append([render.text(name).append_text(below), *facts])
+        else:
+            rows.append([name, one["id"], *facts, where])
+    columns = [*_COUNTED, "last used"]
+    return render.table(
+        ["project", *columns] if narrow else ["name", "id", *columns, "where"], rows
+    )
 
 
 def _where(folders: list[str]) -> str:
