@@ -40,7 +40,6 @@ def test_an_awkward_home_starts_over_the_files_that_a_power_cut_left(tmp_path_fa
         for entry in (state["supervisor"], *state["processes"]):
             entry["pid"] = stranger.pid
         home.state.write_text(json.dumps(state))
-        home.gateway_socket.touch()
         assert brain.agent("p").call("get", id=stored)["success"]
     finally:
         brain.close()
