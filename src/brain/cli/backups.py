@@ -10,7 +10,11 @@ import click
 
 from brain.bus import contents, heartbeats
 from brain.bus.connection import Redis
-from brain.cli.database_access import until_postgres_answers, without_workers
+from brain.cli.database_access import (
+    until_postgres_answers,
+    with_the_stacks_servers,
+    without_workers,
+)
 from brain.cli.running import json_option, load_settings, print_json, run, say, tell
 from brain.cli.stack import wait_for_meaning
 from brain.schemas.errors import BrainError, Invalid, Misconfigured
@@ -26,7 +30,6 @@ _LEAVING_S = 6
 
 
 def _settings(command: str) -> Settings:
-    """With the servers that the stack uses, unless the caller names a database itself."""
     settings = load_settings()
     if settings.url and not settings.database_url:
         raise Misconfigured(
@@ -34,8 +37,7 @@ def _settings(command: str) -> Settings:
             "BRAIN_DATABASE_URL and BRAIN_REDIS_URL. From here, `brain export` and `brain import` "
             "copy one project. For this machine's own data, unset BRAIN_URL."
         )
-    chosen = settings if settings.database_url else Stack(settings).settings_in_force()
-    return chosen.model_copy(update={"url": None})
+    return with_the_stacks_servers(settings).model_copy(update={"url": None})
 
 
 @click.command()

@@ -18,6 +18,11 @@ from brain.supervisor.stack import Stack
 _PATIENCE_S = 60
 
 
+def with_the_stacks_servers(settings: Settings) -> Settings:
+    """The settings that the local stack runs with, unless the caller names a database itself."""
+    return settings if settings.database_url else Stack(settings).settings_in_force()
+
+
 async def until_postgres_answers(settings: Settings) -> None:
     """The local stack is started for the embedded one. A stack that runs is left as it is."""
     if settings.database_url:

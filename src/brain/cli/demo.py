@@ -73,7 +73,7 @@ def demo(folder: str, ask: str | None) -> None:
     """
     settings, project = load_settings(), f"demo-{secrets.token_hex(4)}"
     stack = Stack(settings)
-    was_up = settings.url or stack.supervised()
+    was_up = settings.url or stack.supervised() or stack.asleep()
     try:
         if not was_up:
             bring_up(settings)

@@ -40,15 +40,15 @@ async def _check(kinds: tuple[str, ...], settings: Settings) -> None:
 @click.option("--no-backup", is_flag=True, help="Without backing up into the home's backups/.")
 def migrate(no_backup: bool = False) -> None:
     """Bring the database up to this release's schema, after a backup."""
-    from brain.cli.database_access import until_postgres_answers, without_workers
+    from brain.cli import database_access as access
     from brain.store.database import Database
     from brain.supervisor.stack import Stack
 
-    stack = Stack(load_settings())
-    settings = stack.settings_in_force()
+    settings = access.with_the_stacks_servers(load_settings())
     # An earlier release's workers must not meet the new schema.
-    with without_workers(settings) if stack.of_earlier_release() else nullcontext():
-        run(until_postgres_answers(settings))
+    earlier = Stack(settings).of_earlier_release()
+    with access.without_workers(settings) if earlier else nullcontext():
+        run(access.until_postgres_answers(settings))
         database = Database(settings.postgres_address, home=settings.home)
         applied = run(database.migrate(back_up=not no_backup))
     tell("\n".join(f"Applied {name}" for name in applied) or "The schema is up to date.")
