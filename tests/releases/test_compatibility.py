@@ -182,7 +182,7 @@ def upgraded(stacks, release):
             eventually(lambda: hook(new, "new", "SessionStart"))
             eventually(lambda: old.pids().get("recall", before["recall"]) != before["recall"], 120)
         else:
-            racing = [new.spawn("list") for _ in range(2)]
+            racing = [new.spawn("list"), new.spawn("up")]
             assert [one.wait(300) for one in racing] == [0, 0]
         eventually(lambda: not new.run("status", check=False).returncode, 120, 2)
         yield SimpleNamespace(agent=agent, lease=lease, task=task, before=before)
@@ -195,6 +195,7 @@ def test_its_running_stack_is_upgraded_once_and_keeps_its_settings(stacks, upgra
     assert environ.get("PYTHONPATH") != str(release) and environ.items() >= SETTING.items()
     assert (new.home / "logs/supervisor.log").read_text().count("Starting") == 2
     stacks.old.run("up")
+    assert "max_queue_depth" in new.run("up").stderr
     assert new.pids() == pids
 
 

@@ -50,19 +50,18 @@ def start_stack(settings: Settings, fetch_progress: IO[str] | None = None) -> No
     """Returns when writes and keyword search are answered. The model may still be on its way."""
     if settings.url:
         raise Misconfigured("BRAIN_URL names a team's gateway, so there is nothing to start here.")
-    stack = Stack(settings)
     settings.home.create()
     Sleep(settings.home).note_use()
-    lineage = stack.lineage()
-    upgrading = lineage and is_earlier(lineage.version)
+    stack = Stack(settings).as_asked_for(say)
+    settings, lineage = stack.settings, stack.lineage()
     model = Recipe.of(settings.model, "embed", settings)
-    if not (model.prepared or upgrading):  # An upgraded stack may keep another.
+    if not model.prepared:
         say(f"First run: downloading {model.name}. Search goes by keyword until it is here")
         threading.Thread(target=_fetch, args=(model, fetch_progress), daemon=True).start()
     install_servers(settings)
     if lineage and is_later(lineage.version):
         say(f"The stack is of brain {lineage.version}, which is newer, so it is left as it is")
-    elif lineage and not upgrading:
+    elif lineage and not is_earlier(lineage.version):
         _apply_settings(settings, stack)
     stack.start(say, own=True)
     run(_until_ready(stack.settings_in_force(), stack, _store_obstacle))

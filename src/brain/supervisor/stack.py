@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 import psutil
@@ -20,11 +20,15 @@ from brain.supervisor.programs import stop
 from brain.supervisor.state import Running, State, servers_digest, settings_digest
 
 _START_S = 30
+_UPGRADED = "BRAIN_UPGRADED"
+"""No setting: it marks a stack's variables as inherited from an earlier release's."""
 
 
 class Stack:
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._home = settings, settings.home
+    def __init__(self, settings: Settings, environ: Mapping[str, str] = os.environ) -> None:
+        """`environ` is what the settings were read from."""
+        self._environ = environ
+        self.settings, self._home = settings, settings.home
         self._sleep = Sleep(settings.home)
 
     def supervised(self) -> State | None:
@@ -40,7 +44,7 @@ class Stack:
     def outdated(self) -> bool:
         state = self.supervised()
         in_force = state and (state.upgraded_settings or state.settings)
-        return bool(in_force and in_force != settings_digest(self._settings))
+        return bool(in_force and in_force != settings_digest(self.settings))
 
     def processes(self) -> list[Running]:
         state = State.read(self._home)
@@ -70,13 +74,12 @@ class Stack:
     def settings_in_force(self) -> Settings:
         """The caller's, under those that the stack was started with."""
         lineage = self.lineage()
-        return model.load(self._environment(lineage)) if lineage else self._settings
+        return model.load(self._environment(lineage)) if lineage else self.settings
 
     def start(self, tell: Callable[[str], None] = lambda news: None, *, own: bool = False) -> None:
         """Return once a supervisor of this release or a later one is running, whoever started it.
 
-        A stack that is woken, revived or upgraded keeps its settings. With `own` it takes the
-        caller's, and keeps in an upgrade only those that the caller leaves unset.
+        A stack that is woken, revived or upgraded keeps its settings, unless `own` is given.
         """
         before, deadline = State.read(self._home), time.monotonic() + _START_S
         environ: dict[str, str] | None = None
@@ -90,7 +93,7 @@ class Stack:
             for _ in range(20):
                 if State.read(self._home) == before:
                     time.sleep(0.05)
-        if self._settings.database_url and state.servers != servers_digest(self._settings):
+        if self.settings.database_url and state.servers != servers_digest(self.settings):
             raise Misconfigured(
                 "This home's stack is running with other servers than the settings name. "
                 "Run `brain up` to restart it with these, or use another BRAIN_HOME."
@@ -109,29 +112,44 @@ class Stack:
                 f"This home's stack is of brain {lineage.version}, and this is {__version__}. "
                 "Upgrade this one, or start the stack with that one."
             )
-        if not (lineage and is_earlier(lineage.version)):
-            return self._environment(None if own else lineage)
-        given = {f"BRAIN_{name.upper()}" for name in self._settings.model_fields_set if own}
+        if lineage and is_earlier(lineage.version):
+            successor = self if own else self._inheriting(lineage, (), tell)
+            tell(f"Upgrading the stack of an earlier release to {__version__}")
+            return successor._environment(None)
+        return self._environment(None if own else lineage)
+
+    def as_asked_for(self, tell: Callable[[str], None]) -> "Stack":
+        """The stack that `brain up` is to run. It has the caller's settings, and from an upgrade
+        until `brain down` also those of the earlier stack that the caller leaves unset.
+        """
+        lineage = self.lineage()
+        if lineage and (is_earlier(lineage.version) or _UPGRADED in lineage.variables):
+            return self._inheriting(lineage, self.settings.model_fields_set, tell)
+        return self
+
+    def _inheriting(
+        self, lineage: Lineage, unless: Iterable[str], tell: Callable[[str], None]
+    ) -> "Stack":
+        given = {f"BRAIN_{name.upper()}" for name in unless}
         environ = {k: v for k, v in self._environment(lineage).items() if k not in given}
         environ |= {k: v for k, v in self._environment(None).items() if k in given}
         try:
-            kept = differing(model.load(environ), self._settings)
+            settings = model.load(environ)
         except Misconfigured as error:
             raise _cannot_upgrade(str(error).rstrip(".")) from error
-        tell(f"Upgrading the stack of an earlier release to {__version__}")
-        if kept:
+        if kept := differing(settings, self.settings):
             tell(
-                f"It keeps the settings that it was started with: {', '.join(kept)}. Put them in "
-                f"{self._home.config}, since a later `brain up` goes by that and its variables."
+                f"The stack keeps these settings from before its upgrade: {', '.join(kept)}. "
+                f"Put them in {self._home.config}, or they end with `brain down`."
             )
-        return environ
+        return Stack(settings, environ | {_UPGRADED: "1"})
 
     def _environment(self, lineage: Lineage | None) -> dict[str, str]:
         resolved = {"BRAIN_HOME": str(self._home.path)} | {
-            f"BRAIN_{name.upper()}": str(getattr(self._settings, name))
+            f"BRAIN_{name.upper()}": str(getattr(self.settings, name))
             for name in ("cache", "model", "rerank_model")
         }
-        own = os.environ | resolved
+        own = {**self._environ, **resolved}
         return lineage.over(own) if lineage else own
 
     def _spawn(self, environ: dict[str, str]) -> None:
