@@ -30,11 +30,13 @@ def every(seconds: int, chore: Step, *more: Step, name: str | None = None) -> Cr
             await chores.run(step_name, step)
 
     minutes = set(range(0, 60, seconds // 60)) if seconds >= 60 else None
+    # Chores that start together need a connection each. Every copy has to choose the same moment.
+    offset = sum(name.encode()) % min(seconds, 60)
     return cron(
         run,
         name=name,
         minute=minutes,
-        second=set(range(0, 60, seconds)),
+        second=set(range(offset, 60, seconds)),
         run_at_startup=True,
         max_tries=4,  # Our claim and arq both count each start.
     )
