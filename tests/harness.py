@@ -124,7 +124,8 @@ class Agent:
     def found(self, query, tool="search", **arguments):
         return [hit["id"] for hit in self.call(tool, query=query, **arguments)["results"]]
 
-    def until_embedded(self, seconds=60):
+    def until_embedded(self, seconds=300):
+        """The backlog has a low priority, so on a busy machine it gets little of a core."""
         eventually(lambda: not self.call("memory_stats")["pendingEmbeddings"], seconds, 0.1)
 
     def close(self, *, kill=False):
