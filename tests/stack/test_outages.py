@@ -166,7 +166,7 @@ def test_a_failing_write_is_retried_then_parked_then_replayed(frail, agent):
 async def test_a_long_upgrade_is_named_and_waited_for_and_loses_no_write(frail, agent):
     upgrader, waiting = await asyncpg.connect(frail.settings.postgres_address), []
     try:
-        await upgrader.execute("SELECT pg_advisory_lock($1)", runner._LOCK)
+        await upgrader.execute("SELECT pg_advisory_lock($1)", runner.LOCK)
         restarted = {name: frail.pids()[name] for name in ("session", "recall")}
         for pid in restarted.values():
             os.kill(pid, signal.SIGTERM)
