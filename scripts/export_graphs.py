@@ -121,6 +121,8 @@ def ship(task, name, revision, work):
         agreement = export.agreement(original, OnnxRuntime(work, manifest, 2), task, manifest)
         if agreement < export.LEAST_AGREEMENT[int8]:
             raise SystemExit(f"{name} as {form} agrees with the original only to {agreement:.4f}.")
+        filled = (GRAPH, WEIGHTS, TOKENIZER, token_table.FILE)
+        blueprint.filled_size = sum((work / file).stat().st_size for file in filled)
         blueprint.manifest["agreement"] = round(agreement, 5)
         target = blueprints.graph_path(task, form)
         target.write_bytes(graph.read_bytes())

@@ -32,6 +32,8 @@ class Blueprint(BaseModel):
     revision: str
     files: dict[str, HubFile]
     graph_sha256: str
+    filled_size: int = 0
+    """In bytes, on the disk."""
     token_table: str
     """The tensor with a vector for each token."""
     weights: list[Weight]

@@ -1,5 +1,6 @@
 """A prepared model: where it lies in the cache, and what is known about it."""
 
+import errno
 import fcntl
 import hashlib
 import os
@@ -15,7 +16,7 @@ from pydantic import BaseModel
 from brain.models import blueprints
 from brain.models.blueprints import Blueprint
 from brain.models.torch_python import TorchPython
-from brain.schemas.errors import BrainError, Misconfigured
+from brain.schemas.errors import BrainError, DiskFull, Misconfigured
 from brain.settings import disk, proxies
 from brain.settings.model import Settings
 
@@ -150,7 +151,7 @@ class Recipe(BaseModel):
         )
         if not self._built:
             cause = done.stdout.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
-            raise self._failure(cause)
+            raise DiskFull(cause) if done.returncode == errno.ENOSPC else self._failure(cause)
 
     def _failure(self, cause: str) -> BrainError:
         if disk.is_no_space(cause):

@@ -1,15 +1,17 @@
 """What the processes that prepare a model have in common."""
 
+import errno
 import logging
+import os
 import shutil
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from brain.models.manifest import Recipe
-from brain.schemas.errors import BrainError
+from brain.schemas.errors import BrainError, DiskFull
 
 
 @contextmanager
@@ -20,6 +22,9 @@ def building(recipe: Recipe) -> Iterator[Path]:
     work.mkdir(parents=True)
     try:
         yield work
+        for path in filter(Path.is_file, work.rglob("*")):  # Or a power cut could leave one empty.
+            with path.open("rb") as file:
+                os.fsync(file)
         shutil.rmtree(recipe.folder, ignore_errors=True)
         work.rename(recipe.folder)
     finally:
@@ -34,6 +39,8 @@ def run_as_child(prepare: Callable[[Recipe], None]) -> None:
         prepare(Recipe.model_validate_json(sys.stdin.read()))
     except Exception as failure:  # noqa: BLE001
         cause = " ".join(str(failure).split())
-        ours = isinstance(failure, BrainError)
-        print(f"\n{cause}" if ours else f"\n{type(failure).__name__}: {cause[:300]}")
-        sys.exit(1)
+        if not isinstance(failure, BrainError):
+            cause = f"{type(failure).__name__}: {cause[:300]}"
+        with suppress(BrokenPipeError):  # Whoever asked has left.
+            os.write(1, f"\n{cause}\n".encode())
+        sys.exit(errno.ENOSPC if isinstance(failure, DiskFull) else 1)

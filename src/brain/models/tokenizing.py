@@ -39,7 +39,7 @@ class _Vocabulary:
         """Of those that it has."""
         hashes = _hashes(pieces)
         places = np.searchsorted(self._hashes, hashes) % len(self._hashes)
-        known = np.flatnonzero(self._hashes[places] == hashes)
+        known = np.flatnonzero(self._hashes[places] == hashes).tolist()
         return {pieces[at]: int(self._ids[places[at]]) for at in known}
 
 
