@@ -13,7 +13,6 @@ from brain.core.keywords import query_terms
 from brain.core.memory import GLOBAL, Memory
 from brain.core.passages import opening
 from brain.core.review import pairs
-from brain.core.review.claims import claim_of
 from brain.core.review.pairs import Sign
 from brain.core.vectors import Vector, from_postgres, from_text, to_text
 from brain.schemas.embedding import Embed, Embedded
@@ -70,8 +69,6 @@ class Pairing:
             scopes = await review.scopes_behind(db)
         for scope in random.sample(scopes, len(scopes)):  # So that a large one starves no other.
             await self._advance(scope, until)
-        if not scopes:
-            claim_of.cache_clear()  # It grows to 40 MB while a large import is compared.
 
     async def catch_up(self, project: str) -> int:
         """Compares what it can in a moment, the newest for certain. Gives how many are left."""

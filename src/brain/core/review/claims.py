@@ -186,6 +186,6 @@ class Claim:
         return frozenset(word.key for word in words), Gist(rest[0]).keys
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1200)  # 12 KB each. A new decision is compared with up to 1000 others.
 def claim_of(content: str, topic: str | None) -> Claim:
     return Claim(content, topic)
