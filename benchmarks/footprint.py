@@ -74,7 +74,10 @@ def main():
         for rerank in (False, True):
             for question in texts([ENGINEERING], "questions")[:60]:
                 agent.found(question, rerank=rerank)
-            report("stack" + " after reranking" * rerank, pss_mb=pss_mb(stack_processes(brain)))
+            at_once = pss_mb(stack_processes(brain))
+            time.sleep(30)
+            idle = pss_mb(stack_processes(brain))
+            report("stack" + " after reranking" * rerank, pss_mb=at_once, idle_pss_mb=idle)
         report("one agent", pss_mb=pss_mb([psutil.Process(agent.process.pid)]))
 
 

@@ -21,7 +21,7 @@ from brain.settings import model
 from brain.settings.home import default_folder
 
 BRAIN = [sys.executable, "-P", "-m", "brain"]
-THRIFTY = {"BRAIN_EMBEDDING_THREADS": "1"}
+THRIFTY = {"BRAIN_EMBEDDING_THREADS": "1", "OMP_NUM_THREADS": "1"}
 """For the tests' stacks: beside others, a second thread only spins."""
 _INHERITED = ("BRAIN_CACHE", "BRAIN_PATIENCE")
 

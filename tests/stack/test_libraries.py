@@ -43,7 +43,8 @@ def imported_packages():
 def test_everything_that_the_source_imports_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     listed = [*project["dependencies"], *project["optional-dependencies"]["torch"]]
-    declared = {canonicalize_name(r.name): r.specifier for r in map(Requirement, listed)}
+    here = [r for r in map(Requirement, listed) if not r.marker or r.marker.evaluate()]
+    declared = {canonicalize_name(r.name): r.specifier for r in here}
     imported = set(imported_packages()) - sys.stdlib_module_names - {"brain"}
     assert {"redis", "pgvector", "mcp_types"} <= imported
     providers = packages_distributions()
