@@ -109,7 +109,8 @@ def test_a_stack_that_is_asleep_is_no_fault_and_is_not_woken(user):
     home = model.load(user.env).home
     home.create()
     Sleep(home).begin()
-    assert examine(user, 1)["stack"][0] == "ok"
+    found = examine(user, 1)
+    assert found["stack"][0] == "ok" and "would wake the stack" in found["hook"][1]
     status = json.loads(user.brain("status", "--json"))
     assert status["asleep"] and status["processes"] == status["issues"] == []
     assert Sleep(home).is_asleep() and not home.state.exists()

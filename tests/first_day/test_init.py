@@ -1,7 +1,13 @@
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
 import pytest
+from huggingface_hub import constants
 
 from brain.importers.finding import notes_of
-from tests.harness import free_port
+from brain.supervisor import install
+from tests.harness import THRIFTY, Brain, free_port
 from tests.transcripts.writers import ClaudeSession
 
 
@@ -45,6 +51,32 @@ def test_piped_answers_count_and_a_broken_host_stops_nothing_else(user, brain):
     assert f"cursor: Cannot use {broken}" in said and broken.read_text() == "{broken"
     assert user.entry("claude-code") and "$ brain history" in said
     assert kinds_learned(user) == {"git", "claude-code"} and not user.records("memory")
+
+
+@pytest.fixture
+def own():
+    """With the servers but no model in its cache, which their user has to be able to enter."""
+    folder = tempfile.TemporaryDirectory(prefix="brain-")
+    with folder as top, closing(Brain(top, **THRIFTY)) as brain:
+        servers, cache = install.prefix(brain.settings.cache), Path(top, "cache")
+        Path(top).chmod(0o755)
+        cache.mkdir()
+        (cache / servers.name).symlink_to(servers)
+        brain.env["BRAIN_CACHE"] = str(cache)
+        yield brain
+
+
+def test_run_again_with_the_hub_mended_it_reaches_a_search_by_meaning(user, own):
+    """The stack stays up meanwhile, with the variables that it was started with."""
+    user.shop()
+    user.write("repo/CLAUDE.md", "# Rules\n\nRun the linter before every push.\n")
+    user.join(own).env["HF_HUB_OFFLINE"] = "0"
+    said = user.brain("init", "--yes", status=1, HF_ENDPOINT=f"http://127.0.0.1:{free_port()}")
+    assert "Cannot load the model" in said and "$ brain recall" in said
+    before = own.pids()
+    said = user.brain("init", "--yes", HF_HOME=constants.HF_HOME)
+    assert "Run the linter" in said.split("$ brain semantic-recall")[1]
+    assert own.pids() == before
 
 
 @pytest.mark.parametrize(

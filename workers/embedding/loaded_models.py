@@ -65,8 +65,15 @@ class LoadedModels:
 
     async def keep_loaded(self, worker: BellWorker) -> None:
         report, name, failing = worker.report, self._settings.model, self._services.failing
+        recipe, missing = Recipe.of(name, "embed", self._settings), False
         while True:
             before, configured = (report.activity, report.problem), self._load(name)
+            if report.problem:
+                was_missing, missing = missing, not recipe.prepared
+                if was_missing and not missing:  # `brain up` has fetched it since.
+                    if _failure(configured):
+                        del self._loads[name, "embed"]
+                    report.problem, configured = None, self._load(name)
             if not self._chosen and configured.done():
                 report.problem = _failure(configured)
             try:
@@ -81,7 +88,7 @@ class LoadedModels:
                 failing.failed(_NAME, error)
             if self.in_use and self.in_use[0][0].state == "serving":
                 report.activity = None
-            elif not Recipe.of(name, "embed", self._settings).prepared:
+            elif not recipe.prepared:
                 report.activity = FETCHING_MODEL
             else:
                 report.activity = LOADING_MODEL

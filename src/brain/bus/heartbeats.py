@@ -50,4 +50,4 @@ async def absence(redis: Redis, kind: Queue) -> str:
         return f"{upgrading} The {kind} worker is waiting for it."
     if any(worker.activity is None for worker in alive):
         return f"The {kind} worker did not answer in time. Run `brain status`."
-    return f"The {kind} worker is not ready: {alive[0].problem or alive[0].activity}"
+    return f"The {kind} worker is not ready: {alive[0].problem or f'{alive[0].activity}.'}"

@@ -130,6 +130,9 @@ def _project(settings: Settings) -> str:
 
 
 def _hooks(settings: Settings, so_far: list[Check]) -> Iterator[Check]:
+    if not settings.url and Stack(settings).asleep():
+        yield _check("hook", "warn", "Not tried, since it would wake the stack. `brain up` does.")
+        return
     if not any(c.component in ("gateway", "redis") and c.level == "ok" for c in so_far):
         yield _check("hook", "warn", "Not tried, since brain is not up. Look again when it is.")
         return

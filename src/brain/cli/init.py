@@ -13,6 +13,7 @@ from brain.cli import first_search, render
 from brain.cli.learn import learn_git
 from brain.cli.learn_reports import counted, show_learned, tell_plainly
 from brain.cli.learn_sessions import SHARING, learn_sessions
+from brain.cli.model_fetch import ModelFetch
 from brain.cli.omissions import summary
 from brain.cli.questions import ask
 from brain.cli.running import connected, load_settings, run, say, tell
@@ -138,12 +139,12 @@ class _Setup:
             with self._step(name):
                 self._install(name)
         with self._step("The gateway" if self.settings.url else "The stack"):
-            self._connect()
+            fetch = self._connect()
             self._learn()
             by_meaning = False
             with self._step("Search by meaning"):
                 if not self.settings.url:
-                    wait_for_meaning(self.settings)
+                    wait_for_meaning(self.settings, fetch)
                 by_meaning = True
             with self._step("The search"):
                 run(first_search.search(self.settings, by_meaning=by_meaning))
@@ -156,17 +157,18 @@ class _Setup:
             for note in plan.notes:
                 tell_plainly(f"  {note}")
 
-    def _connect(self) -> None:
+    def _connect(self) -> ModelFetch | None:
         async def reach() -> None:
             async with connected(self.settings) as client:
                 await client.call(MEMORY_STATS, {})
 
         if self.settings.url:
             run(reach())
-        else:
-            say("Starting the local stack...")
-            start_stack(self.settings)
-            say("The stack is up, and keyword search works.")
+            return None
+        say("Starting the local stack...")
+        fetch = start_stack(self.settings)
+        say("The stack is up, and keyword search works.")
+        return fetch
 
     def _learn(self) -> None:
         """Meanwhile the model is being fetched."""

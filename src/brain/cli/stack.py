@@ -1,21 +1,20 @@
 """`brain up`, `down` and `logs`."""
 
 import asyncio
-import os
 import socket
 import sys
-import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
-from pathlib import Path
+from functools import partial
 from typing import IO
 
 import click
 
 from brain.bus import heartbeats
 from brain.bus.client import Bus
+from brain.cli.model_fetch import ModelFetch
 from brain.cli.running import install_servers, load_settings, run, say, tell
 from brain.gateway.health import examine
 from brain.models.manifest import Recipe
@@ -42,11 +41,10 @@ def up() -> None:
 
 
 def bring_up(settings: Settings) -> None:
-    start_stack(settings, fetch_progress=sys.stderr)
-    wait_for_meaning(settings)
+    wait_for_meaning(settings, start_stack(settings, fetch_progress=sys.stderr))
 
 
-def start_stack(settings: Settings, fetch_progress: IO[str] | None = None) -> None:
+def start_stack(settings: Settings, fetch_progress: IO[str] | None = None) -> ModelFetch | None:
     """Returns when writes and keyword search are answered. The model may still be on its way."""
     if settings.url:
         raise Misconfigured("BRAIN_URL names a team's gateway, so there is nothing to start here.")
@@ -54,10 +52,10 @@ def start_stack(settings: Settings, fetch_progress: IO[str] | None = None) -> No
     Sleep(settings.home).note_use()
     stack = Stack(settings).as_asked_for(say)
     settings, lineage = stack.settings, stack.lineage()
-    model = Recipe.of(settings.model, "embed", settings)
+    model, fetch = Recipe.of(settings.model, "embed", settings), None
     if not model.prepared:
         say(f"First run: downloading {model.name}. Search goes by keyword until it is here")
-        threading.Thread(target=_fetch, args=(model, fetch_progress), daemon=True).start()
+        fetch = ModelFetch(model, fetch_progress)
     install_servers(settings)
     if lineage and is_later(lineage.version):
         say(f"The stack is of brain {lineage.version}, which is newer, so it is left as it is")
@@ -65,6 +63,7 @@ def start_stack(settings: Settings, fetch_progress: IO[str] | None = None) -> No
         _apply_settings(settings, stack)
     stack.start(say, own=True)
     run(_until_ready(stack.settings_in_force(), stack, _store_obstacle))
+    return fetch
 
 
 def _apply_settings(settings: Settings, stack: Stack) -> None:
@@ -78,19 +77,13 @@ def _apply_settings(settings: Settings, stack: Stack) -> None:
         stack.stop()
 
 
-def wait_for_meaning(settings: Settings) -> None:
+def wait_for_meaning(settings: Settings, fetch: ModelFetch | None = None) -> None:
     """After `start_stack`. Returns when search by meaning is ready, or raises why it is not."""
     stack = Stack(settings)
     Sleep(settings.home).note_use()
     if stack.asleep():
         stack.start(say)
-    run(_until_ready(stack.settings_in_force(), stack, _obstacle))
-
-
-def _fetch(model: Recipe, progress: IO[str] | None) -> None:
-    """Beside the servers' installation. The embedding worker waits for it, and reports a fault."""
-    with suppress(BrainError, OSError), Path(os.devnull).open("w", encoding="utf-8") as nowhere:
-        model.prepare(progress or nowhere)
+    run(_until_ready(stack.settings_in_force(), stack, partial(_obstacle, fetch=fetch)))
 
 
 async def _until_ready(
@@ -163,7 +156,7 @@ async def _store_obstacle(bus: Bus) -> str | None:
     return None
 
 
-async def _obstacle(bus: Bus) -> str | None:
+async def _obstacle(bus: Bus, fetch: ModelFetch | None) -> str | None:
     """The same for search by meaning."""
     if obstacle := await _store_obstacle(bus):
         return obstacle
@@ -172,8 +165,11 @@ async def _obstacle(bus: Bus) -> str | None:
     except Unavailable as error:
         return str(error)
     for worker in workers:
+        if worker.problem and fetch and fetch.is_news:
+            return FETCHING_MODEL
         if worker.problem:
-            raise Misconfigured(f"{worker.problem} The rest of the stack is running.")
+            problem = (fetch and fetch.failure) or worker.problem
+            raise Misconfigured(f"{problem} The rest of the stack is running.")
         if worker.activity or not worker.settled:
             return worker.activity or FETCHING_MODEL
     health, _ = await examine(bus)
