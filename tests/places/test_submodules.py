@@ -56,6 +56,12 @@ def test_both_projects_are_read_inside_a_submodule(brain, library, submodule):
     assert "Half to even" in alone.call("inject")["injection"]
 
 
+def test_a_library_is_read_from_above_as_soon_as_it_is_added(brain, library, tmp_path):
+    note = brain.agent(cwd=library).remember("The survey foot differs from this one.")
+    add_submodule(above := new_repository(tmp_path / "atlas"), library, "units")
+    assert brain.agent(cwd=above).found("survey foot", "recall") == [note]
+
+
 def test_a_submodules_memory_is_corrected_and_forgotten_where_it_is(brain, library, submodule):
     alone, inside = (brain.agent(cwd=folder) for folder in (library, submodule))
     first = alone.remember("A foot is 0.3 m.", files=["metres.py"])

@@ -18,13 +18,12 @@ from brain.workspace.project import (
     is_work_tree,
     main_folder,
     own_git_folder,
-    pinned_project,
     project_of,
     repository_root,
     shown_folder,
 )
 from brain.workspace.spellings import on_disk
-from brain.workspace.submodules import submodules_in, superproject_of
+from brain.workspace.submodules import known_project, submodules_in, superproject_of
 
 _MAX_HASHED_BYTES = 10_000_000
 
@@ -63,10 +62,10 @@ class Workspace:
     def submodule_projects(self) -> dict[str, str]:
         """The projects of submodules whose memories count here, each with its folder.
 
-        They are those around this work tree, and any other in which brain has been used.
+        They are those around this work tree, and any other in which brain may have been used.
         """
         around = {project_of(inner.top): inner.folder for inner in self._submodules}
-        others = {pinned_project(inner.top): inner.folder for inner in submodules_in(self.root)}
+        others = {known_project(inner.top): inner.folder for inner in submodules_in(self.root)}
         found = [
             (project, folder)
             for project, folder in (around | others | around).items()  # First, and prevailing.

@@ -7,7 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from brain.workspace.project import git_folder, is_work_tree, own_git_folder
+from brain.workspace.project import (
+    git_folder,
+    is_work_tree,
+    own_git_folder,
+    pinned_project,
+    project_of,
+)
 
 _DEEPEST = 8
 
@@ -40,6 +46,17 @@ def submodules_in(top: Path, depth: int = _DEEPEST) -> Iterator[Submodule]:
             yield Submodule(inner, folder := _name(inner, top))
             for nested in submodules_in(inner, depth - 1):
                 yield nested._replace(folder=f"{folder}/{nested.folder}")
+
+
+def known_project(top: Path) -> str:
+    """A submodule's id if brain has been used in it, or it was cloned from a folder here.
+
+    Naming one takes git, which a checkout with many third-party submodules is spared.
+    """
+    if (pinned := pinned_project(top)) or not (common := git_folder(top)):
+        return pinned
+    is_local = any(url.startswith(("/", "file://")) for url in _values(common / "config", "url"))
+    return project_of(top) if is_local else ""
 
 
 def _with_main_tree(top: Path) -> Iterator[Path]:
