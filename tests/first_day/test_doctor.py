@@ -120,6 +120,8 @@ def test_damaged_downloads_are_named(user):
     settings = model.load(user.env)
     (folder := Recipe.of(settings.model, "embed", settings).folder).mkdir(parents=True)
     Manifest(runtime="onnx", max_tokens=512).write(folder)
+    for cut_short in ("model.onnx", "model.onnx.data", "tokenizer.json"):
+        (folder / cut_short).write_text("{")
     user.write("cache/servers-18/complete", "")
     found = examine(user, 1)
     assert f"Delete {folder}," in found["model:files"][1]

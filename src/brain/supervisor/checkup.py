@@ -129,7 +129,8 @@ def _is_damaged(recipe: Recipe) -> bool:
     names = [onnx_runtime.GRAPH, "tokenizer.json", *[token_table.FILE] * bool(manifest.token_table)]
     names += [onnx_runtime.WEIGHTS] * bool(recipe.blueprint)
     files = (recipe.folder / name for name in names)
-    return not all(file.is_file() and file.stat().st_size for file in files)
+    sizes = [file.stat().st_size if file.is_file() else 0 for file in files]
+    return not all(sizes) or bool(recipe.blueprint and sum(sizes) != recipe.blueprint.filled_size)
 
 
 def _addresses(settings: Settings) -> dict[str, tuple[str, bool]]:
