@@ -174,6 +174,11 @@ def test_what_cannot_be_backed_up_is_said(brain, unstarted):
     assert "No such file or directory" in error(brain, unstarted.folder / "absent/file.zip")
 
 
+def test_a_name_with_a_slash_at_its_end_is_a_folder(brain, tmp_path):
+    brain.run("backup", f"{tmp_path}/drive/")
+    assert len(list(tmp_path.glob("drive/brain-*.zip"))) == 1
+
+
 def test_a_newer_stack_is_not_restarted_by_this_release(saved, own):
     state, before = own.home / "stack.json", own.pids()
     state.write_text(json.dumps(json.loads(state.read_text()) | {"version": "99.0.0"}))

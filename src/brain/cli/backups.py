@@ -41,14 +41,14 @@ def _settings(command: str) -> Settings:
 
 
 @click.command()
-@click.argument("file", required=False, type=click.Path(path_type=Path, readable=False))
+@click.argument("file", required=False, type=click.Path(readable=False))
 @json_option
-def backup(file: Path | None, as_json: bool) -> None:
+def backup(file: str | None, as_json: bool) -> None:
     """Back up all projects into FILE, or into the home's backups/. Agents can go on working."""
     settings = _settings("backup")
     if not (settings.database_url or settings.home.postgres.exists() or Stack(settings).lineage()):
         raise Invalid(f"There is nothing to back up: {settings.home.path} has no database.")
-    path = _destination(file or backups.create_folder(settings.home))
+    path = _destination(file or str(backups.create_folder(settings.home)))
 
     async def write() -> Manifest:
         await until_postgres_answers(settings)
@@ -62,8 +62,11 @@ def backup(file: Path | None, as_json: bool) -> None:
         tell(f"Backed up {_described(manifest)} ({size / 1e6:.1f} MB) to {path}")
 
 
-def _destination(given: Path) -> Path:
+def _destination(typed: str) -> Path:
+    given = Path(typed)
     try:
+        if typed.endswith("/") and not given.exists():
+            given.mkdir()  # Not its parents: they may be a drive that is not mounted.
         if given.is_dir():
             return backups.new_path(given.absolute())
         if str(given) == "-" or (given.exists() and not given.is_file()):
