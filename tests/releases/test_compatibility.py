@@ -197,6 +197,10 @@ def test_its_running_stack_is_upgraded_once_and_keeps_its_settings(stacks, upgra
     stacks.old.run("up")
     assert "max_queue_depth" in new.run("up").stderr
     assert new.pids() == pids
+    checks = json.loads(new.run("doctor", "--json", check=False).stdout)["checks"]
+    found = {check["component"]: check for check in checks}
+    assert found["stack"]["level"] == "ok"
+    assert "max_queue_depth" in found["settings:inherited"]["message"]
 
 
 def test_its_agent_goes_on_with_its_lease_and_its_task(upgraded):

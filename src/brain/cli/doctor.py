@@ -42,8 +42,8 @@ def doctor(as_json: bool) -> None:
 
     It changes nothing, starts nothing and downloads nothing. Exits with 1 on a fault.
     """
-    settings = model.load_what_is_valid()
-    checks = [*machine(settings), *_brain(settings)]
+    settings, inherited = _as_brain_up_would_run(model.load_what_is_valid())
+    checks = [*machine(settings), *inherited, *_brain(settings)]
     checks += [*checkup.hosts(os.environ), *checkup.guard(os.environ), *_hooks(settings, checks)]
     for check in checks:  # A library's message may quote an address.
         check.message = _PASSWORD.sub("", check.message)
@@ -60,6 +60,14 @@ def doctor(as_json: bool) -> None:
 
 def _check(component: str, level: Level, message: str) -> Check:
     return Check(component=component, level=level, message=message)
+
+
+def _as_brain_up_would_run(settings: Settings) -> tuple[Settings, list[Check]]:
+    """An upgraded stack keeps settings that the shell lacks, and `brain up` leaves it so."""
+    news: list[str] = []
+    with suppress(BrainError):
+        settings = settings if settings.url else Stack(settings).as_asked_for(news.append).settings
+    return settings, [_check("settings:inherited", "warn", line) for line in news]
 
 
 def _brain(settings: Settings) -> list[Check]:
