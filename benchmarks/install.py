@@ -91,7 +91,7 @@ def measure(label, source, first_command, other_model=None):
         if other_model:
             began = time.monotonic()
             person.brain("up", BRAIN_MODEL=other_model)
-            eventually(lambda: other_model in person.brain("memory-stats", "--json"), 60)
+            eventually(lambda: other_model in person.brain("healthcheck", "--json"), 60)
             assert person.finds(english)
             report(other_model, ready_s=round(time.monotonic() - began))
 
