@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from fused_attention import fused_attention
 from huggingface_hub import snapshot_download
 
 from brain.models import blueprints, export, filling, token_table, tuning, weights
@@ -97,7 +98,8 @@ def ship(task, name, revision, work):
         weights.open_tensors(source / TENSORS),
     )
     known, sources = export.describe(original, task), derivable(tensors)
-    export.trace(original, task, work / "traced.onnx")
+    with fused_attention():
+        export.trace(original, task, work / "traced.onnx")
     for form, int8 in (("int8", True), ("float32", False)):
         tuning.write(work / "traced.onnx", work / GRAPH, int8)
         model = onnx.load(work / GRAPH)

@@ -1,5 +1,6 @@
 """Adds to a reply what its memories rest on, for the caller's side to judge."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -7,7 +8,6 @@ from brain.bus.worker import Route
 from brain.core.memory import Memory
 from brain.schemas.fields import Model
 from brain.schemas.references import Reference, Referring
-from brain.schemas.search import Search
 from brain.schemas.tool import Call, Caller
 from brain.store import branches, memories
 from brain.store.database import Database
@@ -36,28 +36,37 @@ class References:
         async def handle(call: Call, request: Any) -> Model:
             reply, caller = await route.handle(call, request), call.caller
             if caller.judges and isinstance(reply, Referring) and reply.references is None:
-                ids = set(reply.memory_ids())
-                # What a branch has replaced since is no reason to hide the past.
-                as_of = request.as_of if isinstance(request, Search) else None
-                reply.references = await self._of(caller, ids, as_of) if ids else {}
+                reply.references = await self._of_ids(caller, set(reply.memory_ids()))
             return reply
 
         return Route(route.tool, handle)
 
-    async def _of(
-        self, caller: Caller, ids: set[str], as_of: datetime | None
-    ) -> dict[str, Reference]:
+    async def _of_ids(self, caller: Caller, ids: set[str]) -> dict[str, Reference]:
+        if not ids:
+            return {}
         async with self._database.connection() as db:
             found = await memories.by_ids(db, caller.project, ids, caller.submodules)
             newer = await branches.replacing(db, caller.project, ids)
-        references = {m.id: one for m in found.values() if (one := reference_of(m))}
-        live = {memory.id for memory in found.values() if memory.live}
-        for memory in newer:
-            if memory.origin and (as_of is None or memory.created_at <= as_of):
-                for old in live.intersection(memory.replaces):
-                    reference = references.setdefault(old, Reference())
-                    reference.replaced_by = {
-                        **(reference.replaced_by or {}),
-                        memory.id: memory.origin,
-                    }
-        return references
+        return _references(found.values(), newer)
+
+    async def of(
+        self, caller: Caller, shown: Collection[Memory], as_of: datetime | None = None
+    ) -> dict[str, Reference]:
+        """For a handler that has just read the memories, and so spares a second reading."""
+        if not shown:
+            return {}
+        async with self._database.connection(returned_later=True) as db:
+            newer = await branches.replacing(db, caller.project, (memory.id for memory in shown))
+        # What a branch has replaced since is no reason to hide the past.
+        return _references(shown, [m for m in newer if as_of is None or m.created_at <= as_of])
+
+
+def _references(shown: Collection[Memory], newer: list[Memory]) -> dict[str, Reference]:
+    references = {memory.id: one for memory in shown if (one := reference_of(memory))}
+    live = {memory.id for memory in shown if memory.live}
+    for memory in newer:
+        if memory.origin:
+            for old in live.intersection(memory.replaces):
+                reference = references.setdefault(old, Reference())
+                reference.replaced_by = {**(reference.replaced_by or {}), memory.id: memory.origin}
+    return references

@@ -17,6 +17,8 @@ from brain.workers.embedding.vector_cache import VectorCache
 
 _CACHED = 2048
 _BUSY_S = 0.3
+_SHORT_BYTES = 200
+"""A query up to this size gains less from a core than the keyword leg, which runs meanwhile."""
 
 
 class Queries:
@@ -48,7 +50,8 @@ class Queries:
             alone = partial(runtime.run, texts, prompt)
             crowded = partial(runtime.run_in_bulk, texts, prompt, lambda: None)
             in_crowd = self._waiting or time.monotonic() < self._busy_until
-            rows = await self._run(self._embedding, crowded if in_crowd else alone)
+            leaves_a_core = not self._has_spare_core and len(request.text.encode()) <= _SHORT_BYTES
+            rows = await self._run(self._embedding, crowded if in_crowd or leaves_a_core else alone)
             return to_text(rows[0])
 
         vector = await self._cache.get(key, compute)

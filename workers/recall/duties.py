@@ -44,7 +44,8 @@ from brain.workers.shown_decisions import ShownDecisions
 
 def build(services: Services) -> Duties:
     finder, uses = Finder(services), Uses(services.database, services.failing)
-    searches, reads = Searches(finder, uses), Reads(services.database, uses)
+    references = References(services.database)
+    searches, reads = Searches(finder, uses, references), Reads(services.database, uses)
     briefing, work = Briefing(services, finder), Work(services)
     exports = Exports(services.database)
     reviewed = ReviewReads(services.database)
@@ -74,7 +75,7 @@ def build(services: Services) -> Duties:
         route(transfer.LIST_PROJECTS, exports.projects),
     ]
     shown = ShownDecisions(services)
-    routes = [*map(References(services.database).adding, routes)]
+    routes = [*map(references.adding, routes)]
     routes = [*map(shown.noting, routes), route(messages.NOTE_SHOWN, shown.note)]
     keeper = AliasKeeper(services)
     of_no_project = [

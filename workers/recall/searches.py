@@ -9,14 +9,15 @@ from brain.schemas.tool import Call
 from brain.store.search import Filter
 from brain.workers.finder import Answer, Finder, Match, Question
 from brain.workers.recall.uses import Uses
+from brain.workers.references import References
 
 _ECHOED_CHARS = 300
 _COUNTED_AS_USED = 3
 
 
 class Searches:
-    def __init__(self, finder: Finder, uses: Uses) -> None:
-        self._finder, self._uses = finder, uses
+    def __init__(self, finder: Finder, uses: Uses, references: References | None = None) -> None:
+        self._finder, self._uses, self._references = finder, uses, references
 
     async def search(self, call: Call, r: Search) -> Hits:
         only = Filter(r.type, tuple(r.tags), r.file, r.since, r.until, r.as_of)
@@ -31,6 +32,9 @@ class Searches:
         if unasked:
             for hit, match in zip(hits.results, answer.matches, strict=True):
                 hit.sure = match.evidence.is_at_least(Relevance.SURE)
+        if self._references and call.caller.judges:
+            shown = [match.memory for match in answer.matches]
+            hits.references = await self._references.of(call.caller, shown, r.as_of)
         hits.fusion_note = hits.fusion_note or (
             f"Fused {answer.by_keyword} keyword and {answer.by_meaning} vector candidates by score"
             f"{', then reranked' if r.rerank else ''}."

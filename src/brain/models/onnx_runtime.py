@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,15 +27,16 @@ class OnnxRuntime:
         onnxruntime.disable_telemetry_events()
         onnxruntime.set_default_logger_severity(3)
         self._graph, self._manifest, self._threads = folder / GRAPH, manifest, threads
-        reranks = manifest.dimension == 1
-        self._encoder = load_encoder(folder / "tokenizer.json", manifest.max_tokens, lean=reranks)
+        self._reranks = manifest.dimension == 1
+        tokenizer = folder / "tokenizer.json"
+        self._encoder = load_encoder(tokenizer, manifest.max_tokens, lean=self._reranks)
         self._table = manifest.token_table and TokenTable(folder, manifest.token_table)
-        self._parallel = self._session(threads)
-        self._inputs = [given.name for given in self._parallel.get_inputs()]
+        self._serial = self._session(1)
+        self._inputs = [given.name for given in self._serial.get_inputs()]
 
     @cached_property
-    def _serial(self) -> Any:
-        return self._session(1) if self._threads > 1 else self._parallel
+    def _parallel(self) -> Any:
+        return self._session(self._threads) if self._threads > 1 else self._serial
 
     def _session(self, threads: int) -> Any:
         options = onnxruntime.SessionOptions()
@@ -46,27 +48,36 @@ class OnnxRuntime:
         return onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
 
     def run(self, inputs: Inputs, prompt: str = "") -> Vector:
-        return self._run(self._parallel, inputs, prompt, lambda: None)
+        """Threads share a lone query. Of several texts, each thread takes whole ones."""
+        texts = self._encode(inputs, prompt)
+        if len(texts) == 1 and not self._reranks:
+            return self._stack([self._run_alone(self._parallel, texts[0])])
+        with ThreadPoolExecutor(self._threads) as threads:
+            return self._stack(list(threads.map(partial(self._run_alone, self._serial), texts)))
 
     def run_in_bulk(self, inputs: Inputs, prompt: str, pause: Callable[[], object]) -> Vector:
-        return self._run(self._serial, inputs, prompt, pause)
+        outputs = []
+        for text in self._encode(inputs, prompt):
+            pause()
+            outputs.append(self._run_alone(self._serial, text))
+        return self._stack(outputs)
 
-    def _run(
-        self, session: Any, inputs: Inputs, prompt: str, pause: Callable[[], object]
-    ) -> Vector:
-        """Each text runs alone, which on a CPU is as fast as a batch.
-
-        In a batch, 8-bit activations share one scale, and a text's vector depends on the others.
-        """
+    def _encode(self, inputs: Inputs, prompt: str) -> list[Encoded]:
         texts: Any = [
             (prompt + given).strip() if isinstance(given, str) else given for given in inputs
         ]
-        rows = np.empty((len(inputs), self._manifest.dimension), np.float32)
-        for at, encoded in enumerate(self._encoder.encode(texts)):
-            pause()
-            feed = {name: self._input(name, encoded) for name in self._inputs}
-            rows[at] = session.run(None, feed)[0].reshape(-1)
-        if self._manifest.dimension > 1:
+        return self._encoder.encode(texts)
+
+    def _run_alone(self, session: Any, text: Encoded) -> Any:
+        """In a batch, 8-bit activations share one scale, and a text's vector depends on the others.
+
+        The shipped graphs also mask no padding.
+        """
+        return session.run(None, {name: self._input(name, text) for name in self._inputs})[0]
+
+    def _stack(self, outputs: list[Any]) -> Vector:
+        rows = np.array(outputs, np.float32).reshape(len(outputs), self._manifest.dimension)
+        if not self._reranks:
             rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
         return rows
 

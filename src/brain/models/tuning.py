@@ -28,6 +28,8 @@ def write(traced: Path, target: Path, int8: bool) -> None:
         per_channel=True,
         reduce_range=True,  # Without it, sums overflow on processors that lack VNNI.
         use_external_data_format=True,
+        # onnx cannot infer types through ONNX Runtime's own operators.
+        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
     )
 
 
