@@ -89,6 +89,23 @@ class Answer:
     """What kept this from being a full search."""
 
 
+@dataclass
+class _KeywordLeg:
+    passage_ids: list[int]
+    verbatim: bool
+    """Whether the query has no terms, and was looked for as it is."""
+    whole_area: bool
+    """Whether these are all the passages that the filter admits."""
+    candidates: list[Candidate] = field(default_factory=list)
+    model_id: int | None = None
+    """Of the candidates' vectors."""
+
+    async def read(self, db: Connection, corpus: Corpus, model_id: int | None) -> None:
+        found = await search.unmeasured(db, corpus, model_id, self.passage_ids)
+        self.candidates = [replace(c, counts={"": 1}) for c in found] if self.verbatim else found
+        self.model_id = model_id
+
+
 @dataclass(frozen=True)
 class _Ranked:
     candidates: list[Candidate]
@@ -100,6 +117,7 @@ class Finder:
     def __init__(self, services: Services) -> None:
         self._database, self._bus = services.database, services.bus
         self._centres: dict[tuple[int, ...], tuple[float, Vector, int]] = {}
+        self._last_model_id: int | None = None
 
     async def find(self, question: Question) -> Answer:
         if not question.text.strip():
@@ -108,17 +126,13 @@ class Finder:
         embedding = (
             self.embed(Embed(text=question.text), _EMBED_WAIT_S) if question.by_meaning else None
         )
+        await asyncio.sleep(0)  # The model takes longest, so its request goes out first.
         async with self._database.connection() as db:
             corpus = await search.corpus(
                 db, question.project, answer.terms, question.filter, question.submodules
             )
-            verbatim = question.by_keyword and not answer.terms
-            if (everything := await search.small_area(db, corpus)) is not None:
-                ids, verbatim = everything, False
-            elif verbatim:
-                ids = await search.containing(db, corpus, question.text.strip(), question.leg)
-            else:
-                ids = await search.by_keyword(db, corpus, question.leg)
+            leg = await _keyword_leg(db, question, corpus, answer.terms)
+            await leg.read(db, corpus, self._last_model_id if embedding else None)
         embedded = await embedding if embedding else None
         if isinstance(embedded, BrainError):
             if not question.by_keyword:
@@ -129,21 +143,26 @@ class Finder:
             answer.shortfalls.append(
                 "Some memories are not embedded yet and match by keyword only."
             )
-        async with self._database.connection() as db:
+        async with self._database.connection(returned_later=True) as db:
             probe = await self.probe(db, corpus, embedded) if embedded else None
+            if probe and probe.model_id != leg.model_id:
+                self._last_model_id = probe.model_id
+                await leg.read(db, corpus, probe.model_id)
             nearest = (
                 await search.nearest(db, corpus, probe, question.leg)
-                if probe and everything is None
+                if probe and not leg.whole_area
                 else []
             )
-            answer.by_keyword, answer.by_meaning = len(ids), len(nearest)
-            ranked = await self._rank(db, question, corpus, probe, ids, nearest, verbatim)
+            answer.by_keyword, answer.by_meaning = len(leg.passage_ids), len(nearest)
+            ranked = await self._rank(db, question, corpus, probe, leg, nearest)
             most = max(question.limit, _RERANKED if question.rerank else _COMPARED)
             aside = question.set_aside or ()
             kept = [c for c in ranked.candidates if c.memory_id not in aside][:most]
             found = await memories.by_ids(
                 db, question.project, (c.memory_id for c in kept), question.submodules
             )
+        if not question.filter.as_of:  # A correction may have come while the query was embedded.
+            found = {key: memory for key, memory in found.items() if memory.live}
         if question.set_aside is not None:
             found = {key: memory for key, memory in found.items() if not memory.abandoned}
         matches = {c.memory_id: Match(found[c.memory_id], c) for c in kept if c.memory_id in found}
@@ -184,21 +203,18 @@ class Finder:
         question: Question,
         corpus: Corpus,
         probe: Probe | None,
-        by_keyword: list[int],
+        leg: _KeywordLeg,
         nearest: list[int],
-        verbatim: bool,
     ) -> _Ranked:
         fused = question.by_keyword and question.by_meaning and question.in_context
         period = named_period(question.text, now=question.now) if fused else None
-        others = [*nearest, *await _from_period(db, corpus, probe, period)]
+        others = {*nearest, *await _from_period(db, corpus, probe, period)} - {*leg.passage_ids}
         keywords = corpus.keywords
-        if verbatim:
-            keywords = Keywords({"": len(by_keyword)}, {"": 1.0}, keywords.mean_length)
-            found = await search.candidates(db, corpus, probe, by_keyword)
-            found = [replace(candidate, counts={"": 1}) for candidate in found]
-            found += await search.candidates(db, corpus, probe, others)
-        else:
-            found = await search.candidates(db, corpus, probe, [*by_keyword, *others])
+        if leg.verbatim:
+            keywords = Keywords({"": len(leg.passage_ids)}, {"": 1.0}, keywords.mean_length)
+        found = [*leg.candidates, *await search.unmeasured(db, corpus, leg.model_id, others)]
+        if probe:
+            probe.measure(found)
         ranked = ranking.score(found, keywords, period, question.now)
         if not (fused and probe):
             return _Ranked(ranked, keywords)
@@ -232,6 +248,19 @@ class Finder:
 
         between = probe.among(ranked[:_COMPARED]) if probe else lambda a, b: None
         return ranking.newer_first(ranked[:_COMPARED], alike) + ranked[_COMPARED:]
+
+
+async def _keyword_leg(
+    db: Connection, question: Question, corpus: Corpus, terms: Sequence[str]
+) -> _KeywordLeg:
+    if (everything := await search.small_area(db, corpus)) is not None:
+        return _KeywordLeg(everything, verbatim=False, whole_area=True)
+    verbatim = question.by_keyword and not terms
+    if verbatim:
+        ids = await search.containing(db, corpus, question.text.strip(), question.leg)
+    else:
+        ids = await search.by_keyword(db, corpus, question.leg)
+    return _KeywordLeg(ids, verbatim, whole_area=False)
 
 
 def _grade(question: Question, matches: dict[str, Match], ranked: _Ranked) -> None:

@@ -193,21 +193,36 @@ async def _ids(db: Connection, sql: str, *values: object) -> list[int]:
 async def candidates(
     db: Connection, within: Corpus, probe: Probe | None, passage_ids: Iterable[int]
 ) -> list[Candidate]:
-    return await _evidence(db, "candidates", within, probe, sorted(set(passage_ids)))
+    found = await unmeasured(db, within, probe.model_id if probe else None, passage_ids)
+    return _measured(found, probe)
+
+
+async def unmeasured(
+    db: Connection, within: Corpus, model_id: int | None, passage_ids: Iterable[int]
+) -> list[Candidate]:
+    """Candidates with their vectors, for a query whose own is still being computed."""
+    return await _evidence(db, "candidates", within, model_id, sorted(set(passage_ids)))
 
 
 async def neighbours(
     db: Connection, within: Corpus, probe: Probe | None, places: Sequence[int]
 ) -> list[Candidate]:
-    return await _evidence(db, "neighbours", within, probe, places)
+    found = await _evidence(db, "neighbours", within, probe.model_id if probe else None, places)
+    return _measured(found, probe)
+
+
+def _measured(found: list[Candidate], probe: Probe | None) -> list[Candidate]:
+    if probe:
+        probe.measure(found)
+    return found
 
 
 async def _evidence(
-    db: Connection, name: str, within: Corpus, probe: Probe | None, wanted: Sequence[int]
+    db: Connection, name: str, within: Corpus, model_id: int | None, wanted: Sequence[int]
 ) -> list[Candidate]:
     if not wanted:
         return []
-    known = (list(within.terms), probe.model_id if probe else None)
+    known = (list(within.terms), model_id)
     rows = await db.fetch(_sql(name), *within.filter.values(within.scopes), *known, wanted)
     found = []
     for memory_id, start, stop, place, created_at, priority, uses, length, matched, vector in rows:
@@ -215,8 +230,6 @@ async def _evidence(
         found.append(
             Candidate(memory_id, span, place, created_at, priority, uses, counts, length, vector)
         )
-    if probe:
-        probe.measure(found)
     return found
 
 
