@@ -1,3 +1,4 @@
+import gc
 import os
 import secrets
 
@@ -18,6 +19,7 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """The files that start stacks of their own go first, so that no long one is left to the end."""
     items.sort(key=lambda item: item.path.parent.name not in ("stack", "team"))
+    gc.freeze()  # Collections need not walk every module and test again.
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,10 @@ def main() -> None:
     _set_up_text()
     from brain.cli.root import brain
 
-    brain(prog_name="brain")
+    try:
+        brain(prog_name="brain")
+    finally:
+        gc.freeze()  # Python's last collections would add a sixth to a short command's time.
 
 
 def _set_up_text() -> None:

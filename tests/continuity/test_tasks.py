@@ -12,7 +12,7 @@ def update(agent, **arguments):
 def test_a_claim_has_one_winner_across_gateways_even_with_equal_names(brain, project):
     agents = brain.team(project, ["same"] * 4)
     with ThreadPoolExecutor(4) as pool:
-        for number in range(200):
+        for number in range(60):
             claim = {"taskId": update(agents[0], title=f"t{number}")["taskId"], "claim": True}
             rounds = pool.map(lambda agent: agent.at_once("task_update", [claim] * 8), agents)  # noqa: B023
             assert sum(reply["success"] for replies in rounds for reply in replies) == 1

@@ -18,9 +18,11 @@ from tests.servers import sql
 
 # Two models of 768 dimensions. The second has no transformer, so it will not export.
 BUILD = """
-import sys, torch
-from sentence_transformers import SentenceTransformer
-from sentence_transformers.sentence_transformer.modules import Dense, StaticEmbedding
+from brain.settings.heap import without_collections
+with without_collections():
+    import sys, torch
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense, StaticEmbedding
 torch.manual_seed(0)
 model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
 static = StaticEmbedding(model.tokenizer, embedding_dim=768)

@@ -11,6 +11,7 @@ from brain.models.manifest import Task
 from brain.models.runtime import Inputs, Runtime
 from brain.models.torch_python import INSTALL_EXTRA
 from brain.schemas.errors import Misconfigured
+from brain.settings.heap import without_collections
 
 
 class TorchRuntime:
@@ -25,8 +26,9 @@ class TorchRuntime:
         threads: int | None = None,
     ) -> None:
         try:
-            import torch
-            from sentence_transformers import CrossEncoder, SentenceTransformer
+            with without_collections():
+                import torch
+                from sentence_transformers import CrossEncoder, SentenceTransformer
         except ModuleNotFoundError as error:
             raise Misconfigured(f"{error}: to run torch here, {INSTALL_EXTRA}.") from error
         if threads:

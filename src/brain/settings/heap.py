@@ -1,13 +1,26 @@
-"""Gives freed memory back to the system."""
+"""When garbage is collected, and when freed memory goes back to the system."""
 
 import asyncio
 import ctypes
 import gc
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _PAUSE_S = 5
 _WORK_S = 0.2
 """CPU time. A pause takes less, and so does work that is not worth a release."""
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """For a large import. Walking what it makes, then and at exit, adds half to torch's time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def release_memory() -> None:

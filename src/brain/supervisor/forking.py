@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
+from brain.settings.heap import without_collections
 from brain.settings.logs import log_failure
 
 
@@ -46,15 +47,12 @@ class Forker:
 
 def _import(load: Callable[[], None]) -> dict[str, int | None]:
     """Returns the version of each file that is now imported, or none if an import failed."""
-    gc.disable()  # Importing makes no garbage.
     try:
-        load()
+        with without_collections():
+            load()
     except Exception as error:  # noqa: BLE001 (the workers that need no such module still start)
         log_failure("Importing the workers", error)
         return {}
-    finally:
-        gc.freeze()
-        gc.enable()
     files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
     return _versions(filter(None, files))
 
