@@ -87,6 +87,8 @@ class Answer:
     by_meaning: int = 0
     shortfalls: list[str] = field(default_factory=list)
     """What kept this from being a full search."""
+    may_be_replaced: bool = True
+    """False if no branch has a memory that takes the place of another."""
 
 
 @dataclass
@@ -133,6 +135,7 @@ class Finder:
             )
             leg = await _keyword_leg(db, question, corpus, answer.terms)
             await leg.read(db, corpus, self._last_model_id if embedding else None)
+        answer.may_be_replaced = any(scope.has_replacements for scope in corpus.scopes)
         embedded = await embedding if embedding else None
         if isinstance(embedded, BrainError):
             if not question.by_keyword:
@@ -243,8 +246,9 @@ class Finder:
                 answer.shortfalls.append(f"Not reranked. {error}")
 
         def alike(a: Candidate, b: Candidate) -> bool:
-            words = likeness.overlap(matches[a.memory_id].passage, matches[b.memory_id].passage)
-            return likeness.nearly_same(words, between(a, b))
+            meaning, texts = between(a, b), (matches[c.memory_id].passage for c in (a, b))
+            possible = likeness.nearly_same(1.0, meaning)  # Spares most pairs their tokenising.
+            return possible and likeness.nearly_same(likeness.overlap(*texts), meaning)
 
         between = probe.among(ranked[:_COMPARED]) if probe else lambda a, b: None
         return ranking.newer_first(ranked[:_COMPARED], alike) + ranked[_COMPARED:]

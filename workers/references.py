@@ -11,6 +11,7 @@ from brain.schemas.references import Reference, Referring
 from brain.schemas.tool import Call, Caller
 from brain.store import branches, memories
 from brain.store.database import Database
+from brain.workers.finder import Answer
 
 
 def reference_of(memory: Memory) -> Reference | None:
@@ -49,14 +50,14 @@ class References:
             newer = await branches.replacing(db, caller.project, ids)
         return _references(found.values(), newer)
 
-    async def of(
-        self, caller: Caller, shown: Collection[Memory], as_of: datetime | None = None
+    async def of_answer(
+        self, caller: Caller, answer: Answer, as_of: datetime | None
     ) -> dict[str, Reference]:
-        """For a handler that has just read the memories, and so spares a second reading."""
-        if not shown:
-            return {}
-        async with self._database.connection(returned_later=True) as db:
-            newer = await branches.replacing(db, caller.project, (memory.id for memory in shown))
+        """A search has just read its memories, and mostly needs no further query."""
+        shown, newer = [match.memory for match in answer.matches], []
+        if shown and answer.may_be_replaced:
+            async with self._database.connection(returned_later=True) as db:
+                newer = await branches.replacing(db, caller.project, (m.id for m in shown))
         # What a branch has replaced since is no reason to hide the past.
         return _references(shown, [m for m in newer if as_of is None or m.created_at <= as_of])
 

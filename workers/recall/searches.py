@@ -33,8 +33,7 @@ class Searches:
             for hit, match in zip(hits.results, answer.matches, strict=True):
                 hit.sure = match.evidence.is_at_least(Relevance.SURE)
         if self._references and call.caller.judges:
-            shown = [match.memory for match in answer.matches]
-            hits.references = await self._references.of(call.caller, shown, r.as_of)
+            hits.references = await self._references.of_answer(call.caller, answer, r.as_of)
         hits.fusion_note = hits.fusion_note or (
             f"Fused {answer.by_keyword} keyword and {answer.by_meaning} vector candidates by score"
             f"{', then reranked' if r.rerank else ''}."

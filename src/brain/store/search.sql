@@ -23,6 +23,8 @@ SELECT id, project, passages, length,
        coalesce((SELECT due_at < now() - interval '5 s' FROM backlog
                  WHERE model_id = (SELECT id FROM models WHERE state = 'serving')
                    AND scope_id = s.id AND attempts = 0 ORDER BY due_at LIMIT 1), false),
+       EXISTS (SELECT FROM memories WHERE scope_id + 0 = s.id
+                                      AND origin ? 'replaces' AND superseded_at IS NULL),
        (SELECT jsonb_object_agg(lexeme, passages) FROM lexemes WHERE lexeme = ANY ($2::text[]))
 FROM scopes s WHERE project IN ($1, '') AND passages > 0
 
