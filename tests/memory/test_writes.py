@@ -146,8 +146,9 @@ def test_parallel_writes_get_their_related_memories_or_are_told(agent):
     found = [
         was in [r["id"] for r in new["related"]] for was, new in zip(old, replies, strict=True)
     ]
-    assert all(one or new["degraded"] for one, new in zip(found, replies, strict=True))
-    assert sum(found) > 16 and "brain_search" in replies[-1]["relatedNote"]
+    missed = [new for one, new in zip(found, replies, strict=True) if not one]
+    assert all(new["degraded"] and "brain_search" in new["relatedNote"] for new in missed)
+    assert sum(found) > 16
 
 
 def test_words_are_found_with_or_without_their_accents(agent):
