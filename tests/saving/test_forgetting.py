@@ -11,7 +11,7 @@ from tests.servers import everything_kept, sql
 
 def test_forgetting_a_decision_names_what_remains_and_can_erase_that_too(brain, agent):
     def decide(content):
-        return agent.call("save_decision", topic="Mascot", content=content)["memoryId"]
+        return agent.call("save_decision", topic="Takahetopic", content=content)["memoryId"]
 
     first, second, third = map(decide, ("A pangolin.", "A tapir.", "An okapi."))
     reply = agent.call("forget", id=third)
@@ -19,7 +19,7 @@ def test_forgetting_a_decision_names_what_remains_and_can_erase_that_too(brain, 
     assert "No decision" in reply["message"] and "allVersions" in reply["message"]
     fourth = decide("A quoll.")
     assert agent.call("forget", id=fourth, allVersions=True)["erased"] == [first, second, fourth]
-    assert "Mascot" not in everything_kept(brain)
+    assert "Takahetopic" not in everything_kept(brain)
 
 
 def test_every_version_goes_however_long_the_history(brain, agent):
